@@ -13,7 +13,6 @@ from gateway.whatsapp.business.orders import RESTRICTED
 from gateway.whatsapp.model import Send
 from gateway.whatsapp.reports.wording import status_of_send
 from gateway.whatsapp.service import WhatsApp
-from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.tools.sending import Recipient, find_recipients
 
 _UNCLEAR = Text("That name may mean another chat. Search for their number instead.")
@@ -58,7 +57,7 @@ class FirstMessageRoutes:
         key = f"console:{sha256(body.model_dump_json().encode()).hexdigest()}"
         async with store.transaction():
             to = await self._find(body.to, body.phone)
-            if await store.incidents.has(to.phone, IncidentKind.ACCOUNT):
+            if await store.incidents.is_restricted(to.phone):
                 raise DeskhandError(RESTRICTED(self._config().user.language))
             send = await store.outbox.queue_for_recipient(to.phone, to.address or "", body.text, key=key)
         self._wake(to.phone)

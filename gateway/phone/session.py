@@ -50,17 +50,13 @@ class ScreenSession:
         self.taken_over = False
         self.resumed_app = False
         """The app that was last started came back where it was left."""
-        self._device = device
+        self.device = device
+        """Others may use it for work that does not touch the screen."""
         self._checked_at = 0.0
         # A check made during one of our own touches would take it for the owner's.
         self._turn = asyncio.Lock()
         self._keep_lit_at: float | None = None
         """When the screen next needs a key to stay lit. None while it is not being kept lit."""
-
-    @property
-    def device(self) -> Device:
-        """For work that does not touch the screen."""
-        return self._device
 
     def yield_to_owner(self) -> PhoneFailure:
         self.taken_over = True
@@ -73,8 +69,8 @@ class ScreenSession:
         """
         async with self._turn:
             asked_at = self.clock.now()
-            state = await self._device.state(_ACTIVITY_COMMAND)
-            if _owner_active(self._device, state, asked_at):
+            state = await self.device.state(_ACTIVITY_COMMAND)
+            if _owner_active(self.device, state, asked_at):
                 raise self.yield_to_owner()
             self._checked_at = asked_at
             if self._keep_lit_at is not None:
@@ -121,7 +117,7 @@ class ScreenSession:
             spare = _spare_seconds(replace(state, idle_seconds=0))
             # After its timeout, the screen is either dark already or kept on by something else.
             if (state.idle_seconds or 0) < (state.timeout_seconds or math.inf):
-                await self._touch_in_turn(self._device.call, "pressKeyCode", _KEYCODE_UNKNOWN)
+                await self._touch_in_turn(self.device.call, "pressKeyCode", _KEYCODE_UNKNOWN)
         if self._keep_lit_at is not None:
             self._keep_lit_at = self.clock.steady() + spare
 
@@ -132,14 +128,14 @@ class ScreenSession:
 
     @property
     def seconds_since_touch(self) -> float:
-        return abs(self.clock.now() - self._device.touched_at)
+        return abs(self.clock.now() - self.device.touched_at)
 
     def claim_activity(self) -> None:
         """Count all activity so far as ours."""
-        self._device.touched_at = self.clock.now()
+        self.device.touched_at = self.clock.now()
 
     async def dump(self, *, checking_for_owner: bool) -> str:
-        calls: list[Awaitable[Any]] = [self._device.call("dumpWindowHierarchy", False, _DEEPEST_NODE)]
+        calls: list[Awaitable[Any]] = [self.device.call("dumpWindowHierarchy", False, _DEEPEST_NODE)]
         if checking_for_owner:
             calls.append(self.check_for_owner())
         results = await asyncio.gather(*calls, return_exceptions=True)
@@ -153,29 +149,29 @@ class ScreenSession:
 
     async def true_text(self, resource_id: str, instance: int) -> str | None:
         """One node's text, with the emoji that a dump turns into dots. It costs one search of the screen."""
-        text = await self._device.call("getText", _selector(resourceId=resource_id, instance=instance))
+        text = await self.device.call("getText", _selector(resourceId=resource_id, instance=instance))
         return None if text is None else str(text)
 
     async def time_of_day(self) -> str:
         """On the phone's own clock."""
-        return (await self._device.read("date '+%H:%M'")).strip()
+        return (await self.device.read("date '+%H:%M'")).strip()
 
     async def activity_in_front(self) -> str:
-        return await self._device.activity_in_front()
+        return await self.device.activity_in_front()
 
     async def start_app(self, package: str, *, afresh: bool = False) -> None:
         """Start an app as its icon does. It opens where it was left, or with `afresh` on its first screen."""
         intent = [*LAUNCHER_INTENT.split(), *(["--activity-clear-task"] if afresh else [])]
         # Twice, because an update may have renamed the activity since it was looked up.
         for _ in range(2):
-            activity = await self._device.launcher_activity(package)
+            activity = await self.device.launcher_activity(package)
             if activity and await self.start_activity(*intent, "-n", activity):
                 return
-            self._device.forget_launcher(package)
+            self.device.forget_launcher(package)
         raise PhoneFailure(FailureCode.APP_MISSING, f"{package} is not installed on the phone")
 
     async def start_activity(self, *arguments: str) -> bool:
-        output = await self._touch(self._device.shell, shlex.join(["am", "start", *arguments]))
+        output = await self._touch(self.device.shell, shlex.join(["am", "start", *arguments]))
         self.resumed_app = "Activity not started" in output
         # `am` exits with 0 on many Android versions even when nothing was started.
         return not any(
@@ -183,33 +179,33 @@ class ScreenSession:
         )
 
     async def tap(self, point: Point) -> None:
-        await self._touch(self._device.call, "click", *point)
+        await self._touch(self.device.call, "click", *point)
 
     async def tap_described(self, description: str, instance: int) -> None:
         """Tap a node by its description. The phone finds it, so the tap cannot land on something else."""
-        await self._touch(self._device.call, "click", _selector(description=description, instance=instance))
+        await self._touch(self.device.call, "click", _selector(description=description, instance=instance))
 
     async def tap_id(self, resource_id: str) -> bool:
         """Tap a node wherever it is now. False, with no tap, if it is gone or covered."""
-        return await self._touch(self._device.call, "click", _selector(resourceId=resource_id)) is not None
+        return await self._touch(self.device.call, "click", _selector(resourceId=resource_id)) is not None
 
     async def tap_id_if(self, resource_id: str, field_ids: Collection[str], shows: str) -> None:
         """Tap a node wherever it is now, but only if a field still shows what it did in a dump."""
         field = _with_ids(field_ids, **_showing(shows))
-        await self._touch(self._device.click_if, _selector(resourceId=resource_id), field)
+        await self._touch(self.device.click_if, _selector(resourceId=resource_id), field)
 
     async def press(self, key: str) -> None:
-        await self._touch(self._device.call, "pressKey", key)
+        await self._touch(self.device.call, "pressKey", key)
 
     async def press_code(self, code: int) -> None:
-        await self._touch(self._device.call, "pressKeyCode", code)
+        await self._touch(self.device.call, "pressKeyCode", code)
 
     async def state(self) -> PhoneState:
-        return await self._device.state()
+        return await self.device.state()
 
     async def screenshot(self) -> str:
         """The screen as a JPEG in base64. Empty if the phone gives none."""
-        return str(await self._device.call("takeScreenshot", 1, 90) or "")
+        return str(await self.device.call("takeScreenshot", 1, 90) or "")
 
     async def add_screenshot(self, failure: BaseException) -> None:
         """Add a screenshot to a failure, so that the owner can see what was in the way."""
@@ -224,13 +220,13 @@ class ScreenSession:
         await self.press("back")
 
     async def fling(self, start: Point, end: Point) -> None:
-        await self._touch(self._device.call, "swipe", *start, *end, _FLING_STEPS)
+        await self._touch(self.device.call, "swipe", *start, *end, _FLING_STEPS)
 
     async def drag(self, start: Point, end: Point) -> None:
         """The finger rests before it lifts, so that the list moves this far and no further."""
         share = _FIRST_STRETCH / max(math.dist(start, end), 2 * _FIRST_STRETCH)
         near = [round(one + (other - one) * share) for one, other in zip(start, end, strict=True)]
-        await self._touch(self._device.call, "swipePoints", [*start, *near, *end, *end * _RESTS], _DRAG_STEPS)
+        await self._touch(self.device.call, "swipePoints", [*start, *near, *end, *end * _RESTS], _DRAG_STEPS)
 
     async def set_text(self, resource_ids: Collection[str], text: str, *, if_shows: str = "") -> bool:
         """Fill a field, but only if it still shows `if_shows`. Returns False if there is no such field.
@@ -246,13 +242,13 @@ class ScreenSession:
     async def _fill(self, field: dict[str, Any], text: str) -> object:
         """Fill a field through accessibility, which leaves the keyboard setting and the clipboard alone."""
         if text:
-            return await self._touch(self._device.call, "setText", field, text)
-        await self._touch(self._device.call, "clearTextField", field)
+            return await self._touch(self.device.call, "setText", field, text)
+        await self._touch(self.device.call, "clearTextField", field)
         # The server answers the same whether or not it found the field.
         return True
 
     async def delete_characters(self, count: int) -> None:
-        check_input_allowed(await self._touch(self._device.shell, "input keyevent" + " KEYCODE_DEL" * count))
+        check_input_allowed(await self._touch(self.device.shell, "input keyevent" + " KEYCODE_DEL" * count))
 
     async def wake(self, state: PhoneState) -> None:
         # A lit lock screen goes dark within seconds, and the key does no harm if it has not.
@@ -263,12 +259,12 @@ class ScreenSession:
         if commands:
             # A dark screen may have locked since its state was read.
             commands.append(_DISMISS)
-            check_input_allowed(await self._touch(self._device.shell, "; ".join(commands)))
+            check_input_allowed(await self._touch(self.device.shell, "; ".join(commands)))
         if state.keyguard_showing and not state.needs_pin:
             await self._await_unlocked()
 
     async def dismiss_lock_screen(self) -> None:
-        await self._touch(self._device.shell, _DISMISS)
+        await self._touch(self.device.shell, _DISMISS)
 
     async def _await_unlocked(self) -> None:
         """A request to unlock that comes just after the wake can be lost."""
@@ -285,19 +281,19 @@ class ScreenSession:
         with suppress(PhoneFailure):
             await self.renew_check()
         if self.taken_over:
-            await self._device.pin.note_given_back()
-            await self._device.stop_server()
+            await self.device.pin.note_given_back()
+            await self.device.stop_server()
             return
         # A phone that was locked is left dark. If we woke it again at once, many would not ask for the PIN.
-        sleeps = found.awake is False or found.locked or self._device.pin.opened
+        sleeps = found.awake is False or found.locked or self.device.pin.opened
         keys = ["HOME", "SLEEP"] if sleeps else ["HOME"]
         commands = [f"input keyevent KEYCODE_{key}" for key in keys]
         try:
-            await self._touch(self._device.stop_server, *commands)
+            await self._touch(self.device.stop_server, *commands)
         except PhoneFailure:
             # These keys do no harm if pressed twice, and WhatsApp raises no alerts while it is in front.
-            await self._touch(self._device.stop_server, *commands)
-        await self._device.pin.note_given_back()
+            await self._touch(self.device.stop_server, *commands)
+        await self.device.pin.note_given_back()
 
     async def _touch(self, call: Any, *arguments: Any) -> Any:
         async with self._turn:

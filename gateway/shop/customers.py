@@ -22,7 +22,6 @@ _PHONE_SERVER = "@s.whatsapp.net"
 
 @dataclass(frozen=True)
 class CustomerSheet:
-    columns: tuple[str, ...]
     rows: tuple[tuple[str, dict[str, str]], ...]
     """Each row, with its phone number in canonical form."""
     unusable: tuple[str, ...]
@@ -98,7 +97,6 @@ def _read(data: bytes, phone_column: str, columns: Sequence[str], country: str) 
     if not any(numbers):
         raise Refusal("no_numbers")
     return CustomerSheet(
-        tuple(columns),
         tuple((number, cells) for number, (_, _, cells) in zip(numbers, found, strict=True) if number),
         tuple(where for number, (where, _, _) in zip(numbers, found, strict=True) if not number),
     )

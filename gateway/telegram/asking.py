@@ -142,22 +142,18 @@ class TelegramOwner:
 
     async def approve(self, approval: Approval) -> Consent:
         language = self._config.language
-        heading, detail, file = (
-            translate(language, "Allow {tool}?", tool=approval.tool),
-            exact(approval.summary),
-            None,
-        )
+        heading = translate(language, "Allow {tool}?", tool=approval.tool)
+        detail, file = exact(approval.summary), None
         waiting = OpenQuestion(approval, self._asked_in)
         if isinstance(approval, NamedApproval):
-            waiting.id, (heading, _, detail) = approval.key, detail.partition("\n")
+            waiting.id = approval.key
+            heading, _, detail = detail.partition("\n")
         remarks = [why] if (why := why_asked(approval, language)) else []
         if len(detail) > MAX_INLINE_CHARS:
             file = self._home.outside_results / f"approval-{secrets.token_hex(4)}.txt"
             await asyncio.to_thread(write_private, file, detail)
-            detail, remarks = (
-                "",
-                [translate(language, "It is too long for a message: all of it is in this file."), *remarks],
-            )
+            detail = ""
+            remarks.insert(0, translate(language, "It is too long for a message: all of it is in this file."))
         buttons = [tuple(Button(label, action) for action, label in _labels(approval, language).items())]
         if approval.new_conversation_helps and self._asked_in is AskedIn.TELEGRAM_CHAT:
             buttons.append((Button(translate(language, "Start a new conversation"), _NEW_CONVERSATION),))
@@ -173,8 +169,7 @@ class TelegramOwner:
 
     async def _ask_one(self, question: Question) -> str:
         options = _options(question)
-        # A button cuts a long label short, so long options are listed in the text and the buttons show
-        # numbers.
+        # A button cuts a long label short, so long options are listed in the text, with numbered buttons.
         numbered = any(len(option) > _MAX_LABEL_CHARS for option in options.values())
         listing = [f"\n{number}. {option}" for number, option in options.items() if numbered]
         notice = Notice(

@@ -106,7 +106,7 @@ class WhatsApp:
         self.answering = Answering(config, database, store.chats, store.cards, self.waiting, self.cards)
         pages = PendingPages(store.chats, store.rules, store.identities, self.waiting, clock, config)
         notices.on_response(WAITING_TOPIC, PendingPresses(pages, self.answering, notices).respond)
-        self._fact_offers = FactOffers(store, config, loop, self.cards)
+        self._fact_offers = FactOffers(store, config, loop, self._threads.facts, self.cards)
         self.changes = changes = ChangeCommands(store, self.modes, config, home, self.wake)
         self._weekly_note = WeeklyNote(
             home, database, store.chats, store.rules, clock, config, notices, partial(changes.set_mode, "")
@@ -367,7 +367,7 @@ class WhatsApp:
             previews=store.previews,
             incidents=store.incidents,
             business=self.business,
-            drafter=Drafter(self._loop, self._threads),
+            drafter=Drafter(self._loop, config, store.rules, self._threads),
             wake=self.wake,
         )
         return Reporter(

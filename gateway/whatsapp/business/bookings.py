@@ -11,7 +11,6 @@ from gateway.owner.notices import Notice, Notices
 from gateway.whatsapp.model import BookingStep, Chat, OrderedBy, Send, SendState, SendStep, Terms
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.orders import chat_id_of, customer_key
-from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
 
 _BOOKED = Text("📅 Booked: {booking}")
@@ -31,7 +30,7 @@ class OwnersChanges:
     async def reach(self, booking: Booking) -> tuple[Chat, Language] | None:
         """The customer's chat and language, if a message can go there."""
         chat = await self.store.chats.find(chat_id_of(booking.customer))
-        if not chat or chat.read_only or await self.store.incidents.has(chat.phone, IncidentKind.ACCOUNT):
+        if not chat or chat.read_only or await self.store.incidents.is_restricted(chat.phone):
             return None
         return chat, await self.store.contacts.language_of(chat.id) or self.config.language
 

@@ -15,7 +15,6 @@ from gateway.whatsapp.model import NO_TERMS, NoReplyReason, OrderedBy, SendFailu
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.cards import Card, CardState
 from gateway.whatsapp.store.orders import Order, OrderState
-from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
 
 ORDER_TOPIC = "whatsapp-order"
@@ -144,7 +143,7 @@ class OrderCards:
             if not order or order.state is not OrderState.ACCEPTED:
                 return translate(language, "Order #{number} is not waiting to be made.", number=order_id)
             chat, is_ready = await store.chats.chat(order.chat_id), state is OrderState.READY
-            if is_ready and await store.incidents.has(chat.phone, IncidentKind.ACCOUNT):
+            if is_ready and await store.incidents.is_restricted(chat.phone):
                 return RESTRICTED(language)
             await store.orders.set_state(order, state)
             if order.card_id:

@@ -20,8 +20,9 @@ from gateway.whatsapp.deciding.composing import Composer, Draft
 from gateway.whatsapp.deciding.thread_turn import MAX_NEW_MESSAGES, Thread, literal, voice_lines
 from gateway.whatsapp.deciding.threads import Threads
 from gateway.whatsapp.model import Chat
-from gateway.whatsapp.settings import WhatsAppSettings
+from gateway.whatsapp.settings import SettingsFile, WhatsAppSettings
 from gateway.whatsapp.store.previews import MessagePreview
+from gateway.whatsapp.store.rules import ChatRules
 
 # A model on the owner's own machine has to be loaded first, and takes its calls one after another.
 LOCAL_TURN_SECONDS = 180
@@ -96,16 +97,18 @@ class Drafter:
     """For the Draft button, a reply to a card, and the owner's tool."""
 
     loop: Loop
+    config: SettingsFile
+    rules: ChatRules
     threads: Threads
 
     async def draft(
         self, chat: Chat, previews: Sequence[MessagePreview] = (), *, previous: str = "", remark: str = ""
     ) -> Draft | None:
         """It sees only this chat and what is published. Raises EngineError if no model answers."""
-        if await self.threads.store.rules.is_never(chat):
+        if await self.rules.is_never(chat):
             return None
         thread = await self.threads.for_draft(chat, previews)
-        text = await draft_answer(self.loop, self.threads.config().whatsapp, thread, previous, remark)
+        text = await draft_answer(self.loop, self.config().whatsapp, thread, previous, remark)
         choice = AskOwner("", text)
         return Composer(thread, choice, thread.facts).proposal(choice) if text else None
 

@@ -157,7 +157,7 @@ class Modes:
     async def withdraw_sends(self, phone: str) -> None:
         """Withdraw the waiting sends that the rules no longer allow."""
         async with self._store.transaction():
-            restricted = await self._store.incidents.has(phone, IncidentKind.ACCOUNT)
+            restricted = await self._store.incidents.is_restricted(phone)
             for send in await self._store.outbox.unfinished(phone):
                 chat = await self._store.chats.chat(send.chat_id) if send.chat_id else None
                 mode = await self.mode_in(chat) if chat else self._in_force(None)

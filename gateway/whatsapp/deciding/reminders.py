@@ -13,7 +13,6 @@ from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.model import BookingStep, Chat, ChatKind, Mode, NoReplyReason, OrderedBy, Terms
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.orders import chat_id_of
-from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
 
 
@@ -40,7 +39,7 @@ class Reminders:
 
     async def _remind(self, chat: Chat, booking: Booking) -> bool:
         store, mode, owners_language = self.store, await self.modes.mode_in(chat), self.config.language
-        is_restricted = await store.incidents.has(chat.phone, IncidentKind.ACCOUNT)
+        is_restricted = await store.incidents.is_restricted(chat.phone)
         if not mode.opens_chats or is_restricted or chat.read_only or chat.kind is not ChatKind.DIRECT:
             return False
         language = await store.contacts.language_of(chat.id) or owners_language

@@ -105,7 +105,7 @@ async def situation_of(
         seconds_since_owner=None if owner_wrote_at is None else now - owner_wrote_at,
         owner_was_asked=card is not None,
         hold=card.hold_at(now) if card else None,
-        restricted=await store.incidents.has(chat.phone, IncidentKind.ACCOUNT),
+        restricted=await store.incidents.is_restricted(chat.phone),
         sent_this_hour=await outbox.automatic_in_chat(chat.id, now - HOUR),
         sent_this_day=await outbox.automatic_in_chat(chat.id, now - DAY),
         exchanges=[QuestionAndReply(question, without_signature(reply)) for question, reply in answered],

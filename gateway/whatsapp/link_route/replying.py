@@ -341,7 +341,7 @@ class LinkSender:
             raise DeskhandError("Several chats have that name. Give its #id")
         chat_id = next(iter(chat_ids), None)
         async with store.transaction():
-            if await store.incidents.has(self.phone, IncidentKind.ACCOUNT):
+            if await store.incidents.is_restricted(self.phone):
                 raise DeskhandError("The account seems restricted, so nothing is sent")
             if not (chat_id and (handle := self.live[chat_id].handle)) or self.live[chat_id].is_sending:
                 raise DeskhandError(self._nothing_to_reply_to(entries))

@@ -33,7 +33,7 @@ from gateway.whatsapp.store.facts import add_fact
 from gateway.whatsapp.store.notified import NotifiedChats
 from gateway.whatsapp.store.orders import OrderState
 from gateway.whatsapp.store.outbox import Outbox
-from gateway.whatsapp.store.phones import IncidentKind, Incidents
+from gateway.whatsapp.store.phones import Incidents
 from gateway.whatsapp.store.previews import Previews
 
 CARD_TOPIC = "whatsapp-card"
@@ -180,7 +180,7 @@ class CardNotices:
 
     async def _press(self, card: Card, action: str) -> str | None:
         chat = await self.chats.chat(card.chat_id)
-        is_restricted = await self.incidents.has(chat.phone, IncidentKind.ACCOUNT)
+        is_restricted = await self.incidents.is_restricted(chat.phone)
         match action:
             case "send" | "other" if card.is_waiting and is_restricted:
                 return RESTRICTED(self.config.language)

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 
 from agent.loop import Loop
 from agent.memory.stems import stems_of
@@ -82,19 +83,22 @@ class _Stating:
         return Output("Done.", ends_turn=True)
 
 
+@dataclass
 class FactOffers:
     """It works in the background, so that the press on Send never waits for a model."""
 
-    def __init__(self, store: WhatsAppStore, config: SettingsFile, loop: Loop, cards: CardNotices) -> None:
-        self._store = store
-        self._config = config
-        self._loop = loop
-        self._cards = cards
+    store: WhatsAppStore
+    config: SettingsFile
+    loop: Loop
+    public_facts: Callable[[str], Awaitable[str]]
+    cards: CardNotices
+
+    def __post_init__(self) -> None:
         self._due: set[int] = set()
         self._wanted = asyncio.Event()
         self.idle = asyncio.Event()
         self.idle.set()
-        cards.on_drawn.append(self._notice)
+        self.cards.on_drawn.append(self._notice)
 
     async def _notice(self, card: Card) -> None:
         if _is_owners_answer(card):
@@ -116,16 +120,16 @@ class FactOffers:
             self.idle.set()
 
     async def _offer(self, card_id: int) -> None:
-        store = self._store
+        store = self.store
         if not _is_owners_answer(card := await store.cards.get(card_id)):
             return
         fact = await self._worded(card)
         async with store.transaction(synced=False):
             await store.cards.set_fact(card, fact)
-            await self._cards.show_chat(card.chat_id)
+            await self.cards.show_chat(card.chat_id)
 
     async def _worded(self, card: Card) -> str:
-        store, chat = self._store, await self._store.chats.chat(card.chat_id)
+        store, chat = self.store, await self.store.chats.chat(card.chat_id)
         written = await store.decisions.written(chat.id, card.first_message, card.last_message)
         questions = [each.text for each in written if each.kind == "text"]
         answer = await self._answer(card, questions)
@@ -138,9 +142,9 @@ class FactOffers:
             return ""
         lines = [f"contact: {literal(text[:_QUESTION_LENGTH])}" for text in questions[-_MAX_QUESTIONS:]]
         message, stating = UserMessage("\n".join([*lines, f"owner: {literal(answer)}"])), _Stating()
-        facts = await self._cards.drafter.threads.facts(chat.phone)
+        facts = await self.public_facts(chat.phone)
         system = f"{_INSTRUCTIONS}\n\nPublic facts:\n{facts or '(none)'}"
-        await ask_once(self._loop, self._config().whatsapp, system, message, tools_of(stating))
+        await ask_once(self.loop, self.config().whatsapp, system, message, tools_of(stating))
         is_new = not any(words_in(line) == words_in(stating.fact) for line in facts.splitlines())
         is_fit = may_be_offered(stating.fact, [*questions, answer], chat.title)
         return stating.fact if is_new and is_fit else ""
@@ -151,7 +155,7 @@ class FactOffers:
         # A dictated message may be about anything, such as "I'm late", and that must cost no model call.
         answer = "\n".join(
             each.text
-            for each in await self._store.cards.answers_to(card)
+            for each in await self.store.cards.answers_to(card)
             if each.kind == "text" and (each.author is Author.OWNER or _may_answer(questions, each.text))
         )
         return answer if len(answer) <= _ANSWER_LENGTH else ""

@@ -59,11 +59,8 @@ class FollowUps:
                 codes = codes_in([words])[0] if outcome is Transcription.HEARD else []
                 kept = await self.media.add_transcript(message, outcome, None if codes else words)
                 if kept and codes:
-                    title, language = (
-                        (await self.chats.chat(message.chat_id)).title,
-                        self.config.language,
-                    )
-                    spans = code_notice(title, [(words, codes)], language).spans
+                    chat, language = await self.chats.chat(message.chat_id), self.config.language
+                    spans = code_notice(chat.title, [(words, codes)], language).spans
                     await self.notices.post(Notice((*spans, "\n", Bold(f"🎤 {_TRANSCRIPT(language)}"))))
             await self.post(phone)
 

@@ -165,6 +165,10 @@ class Incidents:
     async def has(self, phone: str, subject: IncidentKind) -> bool:
         return bool(await self._select("phone = ? AND subject = ? AND NOT ended", phone, subject))
 
+    async def is_restricted(self, phone: str) -> bool:
+        """Whether WhatsApp has restricted the phone's account, so that nothing may be sent."""
+        return await self.has(phone, IncidentKind.ACCOUNT)
+
     async def current(self) -> list[Incident]:
         return await self._select("NOT ended")
 

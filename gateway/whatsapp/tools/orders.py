@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from agent.language import Text, translate
+from agent.language import Text
 from agent.system.errors import DeskhandError
 from agent.tool import Effect, Intent, Output, tool
 from agent.turn import Context
@@ -15,6 +15,7 @@ from gateway.whatsapp.store.orders import OrderState
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.tools.approved import ApprovedChanges, change
 
+_CHANGED = Text("That order has changed meanwhile.")
 _HEADINGS = {
     "accept": Text("Accept order #{number}, and send this"),
     "decline": Text("Decline order #{number}"),
@@ -43,19 +44,17 @@ class OrderTools:
         async def apply() -> str | None:
             async with store.transaction():
                 if await store.orders.get(id) != order:
-                    raise DeskhandError(translate(language, "That order has changed meanwhile."))
+                    raise DeskhandError(_CHANGED(language))
                 if needed is OrderState.ACCEPTED:
                     state = OrderState.READY if action == "ready" else OrderState.CANCELLED
                     line = await self.orders.close(id, state)
                     await self.cards.show_chat(order.chat_id)
                 else:
-                    line = (
-                        await self.cards.press(order.card_id or 0, "send" if action == "accept" else action)
-                        or ""
-                    )
+                    button = "send" if action == "accept" else action
+                    line = await self.cards.press(order.card_id or 0, button) or ""
                 after = await store.orders.get(id)
             if after and after.state is needed:
-                raise DeskhandError(line or translate(language, "That order has changed meanwhile."))
+                raise DeskhandError(line or _CHANGED(language))
             return line
 
         return change(_HEADINGS[action](language, number=id), lines, apply)
