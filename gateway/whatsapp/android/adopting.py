@@ -148,7 +148,7 @@ def _is_proved(notified: UnseenMessages, pages: JoinedPages, clues: Clues, match
     if any(timed) and len({each.text for each in worded.values()}) > 1:
         return not has_twin
     # Its row showed the message, which was edited or deleted as the chat opened.
-    was_shown = any(
+    was_shown = expected.just_opened and any(
         is_changed(pages.bubbles[index]) and abbreviates(expected.preview, message.text)
         for index, message in found.changed.items()
     )

@@ -321,8 +321,13 @@ def _may_have_shown(visit: Visit, expected: Expectation, pages: JoinedPages) -> 
 
 
 def _may_concern(earlier: Visit, visit: Visit) -> bool:
-    """Whether an earlier visit may have opened this chat. One that missed did so only if the badge shrank."""
-    return not earlier.missed or (earlier.title == visit.title and visit.unread < earlier.unread)
+    """Whether an earlier visit may have opened this chat.
+
+    One that missed did so only if the badge shrank, or if the row has new words and no badge for them.
+    """
+    has_new_words = bool(earlier.preview) and earlier.preview != visit.preview and not visit.unread
+    has_lost_badge = visit.unread < earlier.unread or has_new_words
+    return not earlier.missed or (earlier.title == visit.title and has_lost_badge)
 
 
 def _same_badge(one: Visit, other: Visit) -> bool:

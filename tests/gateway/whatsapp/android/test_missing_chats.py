@@ -549,3 +549,38 @@ async def test_what_an_order_found_in_a_held_chat_is_shown_once_it_is_freed(shop
     await shop.round()
     assert "are you open?" in "".join(shop.told)
     assert await waiting(shop) == [("Ben", 1)]
+
+
+async def test_what_arrives_in_a_renamed_chat_that_is_put_back_unread_is_all_reported(shop):
+    await shop.hears("Bo", "price?", notify=False)
+    chat = shop.app.rename("Bo", "Bo Ek")
+    shop.app.owner_writes(chat, "Ten")
+
+    def write_once_open(_):
+        if shop.app.open_chat is chat and chat.messages[-1].text == "Ten":
+            shop.app.receive(chat, "one more")
+            shop.app.receive(chat, "one more")
+
+    shop.phone.calls.after.append(write_once_open)
+    await shop.round()
+    assert "".join(shop.told).count("one more") == 2
+
+
+async def test_an_edited_namesake_that_a_broken_round_left_open_is_not_the_notified_chat(shop):
+    def move_list_and_break(call):
+        if call.name == "click" and not other.messages:
+            shop.app.receive(other, "my own", notify=False)
+        elif shop.app.open_chat is other:
+            raise LinkDropped
+
+    notified, other = shop.app.add_chat("Ana"), shop.app.add_chat("Ana")
+    shop.phone.calls.before.append(move_list_and_break)
+    shop.app.receive(notified, "price?")
+    await shop.round("Ana", "price?")
+    shop.phone.calls.before.remove(move_list_and_break)
+    shop.app.edit(other, other.messages[-1], "my very own")
+    await shop.later(minutes=2)
+    await shop.round()
+    shown = [request.messages[-1].content for request in shop.model.requests]
+    assert "my very own" in "".join(shop.told)
+    assert not any("price?" in each and "my very own" in each for each in shown)
