@@ -169,6 +169,7 @@ class OpenFailure(StrEnum):
     UNKNOWN_SCREEN = "unknown_screen"
     UNREADABLE = "unreadable"
     """The chat opened, and its messages could not be read."""
+    NOT_FOUND = "not_found"
 
 
 class SendFailure(StrEnum):

@@ -31,7 +31,7 @@ from gateway.whatsapp.android.sending import Finder, ScreenSender, mark_sent
 from gateway.whatsapp.android.storing import ChatRecords
 from gateway.whatsapp.comparing import abbreviates
 from gateway.whatsapp.deciding.tasks import DecisionTasks
-from gateway.whatsapp.model import OpenFailure, RoundReport, Send, SendFailure, SendStep, is_wordless
+from gateway.whatsapp.model import Chat, OpenFailure, RoundReport, Send, SendFailure, SendStep, is_wordless
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import ScanState
@@ -207,6 +207,8 @@ class ScreenPass:
             scan.clean = False
         elif not scan.clean:
             return await self._begin_scan(page)
+        elif scan.to_find:
+            await self._look_for(scan.to_find.popitem()[1])
         else:
             return await scan.drop_gone() or bool(await self._ready_sends())
         return True
@@ -260,6 +262,13 @@ class ScreenPass:
             is_like_a_chat = cause is OpenFailure.UNKNOWN_SCREEN and self._app.shows_text_field
             is_lost = await self._scan.skip_unreadable(row, page, cause)
             self._has_lost_a_chat_screen |= is_like_a_chat and is_lost
+
+    async def _look_for(self, chat: Chat) -> None:
+        self._scan.note_opening()
+        found = None
+        with self._skipping_unreadable_chat():
+            found = await self._finder.open_known(chat)
+        await self._scan.note_looked_for(chat, was_found=isinstance(found, OpenChat))
 
     async def _begin_scan(self, page: ChatList) -> bool:
         self._scans += 1

@@ -67,6 +67,8 @@ class Scan:
         """When the phone was last touched before this round."""
         self.left_open: set[ListedChat] = set()
         """The rows whose last message may have arrived in that chat, where nobody saw it."""
+        self.to_find: dict[int, Chat] = {}
+        """Chats that the scan has not opened, as when muted, though a reply by the link took their badge."""
         self.has_opened_a_chat = False
         self.walking = False
         self.clean = False
@@ -90,7 +92,7 @@ class Scan:
             await self._app.tap(page.filters[0].bounds)
             page = await self._app.wait_for(ChatList, lambda now: not _is_filtered(now))
         self._at_top, self._at_end, self.walking, self.clean = True, False, True, False
-        self._seen, self._new_rows = set(), set()
+        self._seen, self._new_rows, self.to_find = set(), set(), {}
         self._awaited = {row.title for row in self.state.rows() if row.unread and await self._allowed(row)}
         self._to_look_at = await self._hooks.to_look_at()
         self._awaited |= {comparable(chat.title) for chat in self._to_look_at}
@@ -274,9 +276,18 @@ class Scan:
             await self.state.settle(self._seen, whole_list_at=now if whole else None, end_visits=self.clean)
             self.full = False
             for chat in self._to_look_at if self.clean else ():
-                # Its row was not found, or did not show its messages. Later rounds would look in vain.
-                await self._notified.set_needs_look(chat.id, False)
+                if await self._notified.unseen_link_replies([chat.id]):
+                    self.to_find[chat.id] = chat
+                else:
+                    # Its row was not found, or did not show its messages. Later rounds would look in vain.
+                    await self._notified.set_needs_look(chat.id, False)
         return page
+
+    async def note_looked_for(self, chat: Chat, *, was_found: bool) -> None:
+        async with self._chats.database.transaction():
+            await self._notified.set_needs_look(chat.id, False)
+            if not was_found and await self._notified.unseen_link_replies([chat.id]):
+                await self._hooks.report_unopened(chat.title, OpenFailure.NOT_FOUND, has_badge=False)
 
     async def _next_page(self, page: ChatList) -> ChatList:
         """Scroll down. The next page begins with this page's last row, which proves that none was skipped."""

@@ -218,9 +218,9 @@ class Finder:
 
     async def row_for(self, send: Send, page: ChatList) -> Row | None:
         """The one row on the page that looks like the send's chat."""
-        if send.chat_id is None:
-            return None
-        chat = await self._chats.chat(send.chat_id)
+        return await self._row_of(await self._chats.chat(send.chat_id), page) if send.chat_id else None
+
+    async def _row_of(self, chat: Chat, page: ChatList) -> Row | None:
         rows = [row for row in whole_rows(page.rows) if abbreviates(listed(row, 0).title, chat.title)]
         if len(rows) > 1:
             last = await self._chats.shown(chat.id, 1)
@@ -262,18 +262,18 @@ class Finder:
     async def _find(self, send: Send) -> OpenChat | SendFailure:
         if send.recipient is None:
             assert send.chat_id is not None
-            return await self._known_chat(send, await self._chats.chat(send.chat_id))
+            return await self.open_known(await self._chats.chat(send.chat_id))
         if digits := _digits(send.recipient):
             return await self._by_number(digits)
         return await self._by_name(send.recipient)
 
-    async def _known_chat(self, send: Send, chat: Chat) -> OpenChat | SendFailure:
+    async def open_known(self, chat: Chat) -> OpenChat | SendFailure:
         if await self.may_be_renamed(chat):
             opened = await self._by_jid(chat) if self._can_open_by_jid(chat) else None
             return opened if opened and opened.chat.id == chat.id else SendFailure.AMBIGUOUS
         page = await self._app.to_list()
         has_namesakes = len(await self._chats.chats_titled(chat.phone, chat.title)) > 1
-        row = None if has_namesakes and self._can_open_by_jid(chat) else await self.row_for(send, page)
+        row = None if has_namesakes and self._can_open_by_jid(chat) else await self._row_of(chat, page)
         if row and (opened := await self._tap(row, page)) and opened.chat.id == chat.id:
             return opened
         if self._can_open_by_jid(chat) and (opened := await self._by_jid(chat)) and opened.chat.id == chat.id:

@@ -61,7 +61,10 @@ class MessageIntake:
         """Store what is new. With `may_be_late`, a newer list may have been taken already."""
         chat = await self._find(record)
         has_route = not self.only_relays or self.store.incidents.is_link_up(self.phone)
-        if not (has_route and record.is_direct and record.title and await self._may_decide(record, chat)):
+        if not (has_route and record.is_direct and record.title):
+            return await self._leave_to_screen(record, chat)
+        may_decide = await self._may_decide(record, chat)
+        if not (may_decide or await self._is_watched(record, chat)):
             return await self._leave_to_screen(record, chat)
         if chat:
             await self.end_old_hold(chat)
@@ -73,13 +76,15 @@ class MessageIntake:
         if (difference.vanished or not is_continued) and (
             may_be_late or self._lags(record.key, record.source)
         ):
-            return IntakeResult(chat, is_whole=may_be_late or bool(difference.new_from), differs=True)
+            is_whole = may_decide and (may_be_late or bool(difference.new_from))
+            return IntakeResult(chat, is_whole=is_whole, differs=True)
         if not state.is_showing and not _proves_same(difference, listed):
             # The chat was read, or only its notification dismissed. The same words again may be new.
             if difference.kept and difference.new_from == len(listed):
                 return await self._leave_to_screen(record, chat)
             difference = Difference(kept=difference.kept)
-        if await self._is_whole(record, chat, difference):
+        may_store = may_decide or not _has_contacts_news(record, difference)
+        if may_store and await self._is_whole(record, chat, difference):
             return await self._store_entries(record, await self._record_for(record, chat), state, difference)
         if self.has_screen() or all(each.is_ours for each in record.entries):
             return await self._leave_to_screen(record, chat)
@@ -164,6 +169,12 @@ class MessageIntake:
             if rule.mode not in (None, Mode.AUTO, mode) and await self._may_be_renamed(rule, record):
                 return False
         return True
+
+    async def _is_watched(self, record: NotifiedChat, chat: Chat | None) -> bool:
+        """As in quiet hours. Its list is still followed, since the owner's own sends depend on it."""
+        if chat is None or await self.modes.mode_of(self.phone, record.title, record.jid) is Mode.NEVER:
+            return False
+        return await self.modes.mode_in(chat) is Mode.WATCH
 
     async def _may_be_renamed(self, rule: ChatRule, record: NotifiedChat) -> bool:
         if rule.chat_id is None or await self.store.notified.state(rule.chat_id):
@@ -329,6 +340,11 @@ class MessageIntake:
                 # A list that does not join the last one has brought our reply again.
                 return stored.position
         return await self.store.notified.add_message(chat, Author.OWNER, text, written_at)
+
+
+def _has_contacts_news(record: NotifiedChat, difference: Difference) -> bool:
+    new = record.entries[difference.new_from :]
+    return bool(difference.changed or difference.vanished) or not all(each.is_ours for each in new)
 
 
 def _was_replaced(record: NotifiedChat, state: NotifiedState, difference: Difference) -> bool:

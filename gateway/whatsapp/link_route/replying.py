@@ -295,7 +295,9 @@ class LinkSender:
             send = await self.store.outbox.get(send.id)
             if send.step is not SendStep.WAITING or not self._is_connected():
                 return None
-            await self.intake().messages.end_old_hold(await self.store.chats.chat(chat_id))
+            # A message for later was written before whatever the owner may have read in the chat.
+            if send.after_message is None:
+                await self.intake().messages.end_old_hold(await self.store.chats.chat(chat_id))
             if (await self._state(chat_id)).was_withdrawn:
                 await self.records.warn_about(send, chat_id)
                 return None

@@ -41,6 +41,7 @@ CARD_TOPIC = "whatsapp-card"
 _ROOM = 2300
 """For a card's messages and proposal. A Telegram message holds 4,096 units of UTF-16, and the rest is kept
 for the title, the reasons and the status at their longest. So a card still fits when it is redrawn."""
+_MAX_RELAYED = 2
 
 _BUTTONS = {
     "send": Text("Send"),
@@ -259,6 +260,8 @@ class CardNotices:
             one_line(card.reason),
             RULES[card.hold](language) if card.hold is NoReplyReason.WANTS_PERSON else "",
         ]
+        if card.is_waiting and card.rule is NoReplyReason.NOT_SENT:
+            lines += await self._relayed_since(card)
         if card.terms.file:
             lines.append([Bold(translate(language, "📎 With the file: ")), one_line(card.terms.file)])
         if any(reasons):
@@ -277,6 +280,13 @@ class CardNotices:
                 words = shorten(words, 44, placeholder="…")
             lines.append([Bold(f"{status_of_send(send, language)}: "), words])
         return lines
+
+    async def _relayed_since(self, card: Card) -> list[Line]:
+        """What stopped its answer, if that is known only from a notification. Quiet hours keep it back."""
+        chat, state = await self.chats.chat(card.chat_id), await self.notified.state(card.chat_id)
+        relayed = await self.previews.of_tag(chat.phone, state.key) if state and state.is_partial else []
+        label = Bold(translate(self.config.language, "They also wrote: "))
+        return [[label, one_line(each.text, 200)] for each in relayed[-_MAX_RELAYED:]]
 
     async def status(self, card: Card) -> str | None:
         if card.pressed_by and card.state is CardState.CLAIMED:

@@ -41,6 +41,7 @@ _CAUSES = {
     OpenFailure.NO_RESPONSE: Text("I cannot open this chat: nothing happens when I tap it."),
     OpenFailure.DIALOG: Text("I cannot open this chat: WhatsApp shows a dialog instead."),
     OpenFailure.UNKNOWN_SCREEN: Text("I cannot open this chat: it leads to a screen that I do not know."),
+    OpenFailure.NOT_FOUND: Text("I replied through the link, and now cannot find this chat."),
     OpenFailure.UNREADABLE: Text("I opened this chat, but could not read its messages."),
 }
 _STILL_UNREAD = Text("It still shows as unread. Please check it on the phone.")

@@ -309,3 +309,51 @@ async def test_a_tap_on_the_warning_does_not_free_the_reply_that_replaces_it(hom
             record = NotifiedChat(key=key, title="Ana", is_direct=True, entries=entries, source="link")
             await whatsapp._work["main"].listener.messages.take(record)
             assert (await whatsapp.store.notified.state(chat.id)).was_withdrawn
+
+
+@pytest.mark.parametrize("how", ["muted", "archived", "deleted"])
+async def test_a_chat_whose_badge_a_reply_cleared_is_read_even_if_no_scan_opens_it(home, how):
+    async with linked_world(home, replies, adb=True, settings=DRAFT) as world, world.running():
+        world.app.receive("Ana", "Are you open?")
+        card, chat = await world.telegram.owner.wait_for("❓ Ana"), world.app.chat("Ana")
+        chat.muted, chat.archived = how == "muted", how == "archived"
+        world.app.receive(chat, "Cancel, I am ill", notify=False)
+        await world.telegram.owner.press(card, "Send")
+        await world.until_sends(("link", "pending"))
+        if how == "deleted":
+            world.app.chats.remove(chat)
+            world.phone.faults.no_jid_route = True
+        world.phone.remove_lock()
+        await world.phone.clock.advance(70)
+        await world.alert()
+        wanted = "cannot find this chat" if how == "deleted" else "Cancel, I am ill"
+        await world.after_a_while(lambda: wanted in "".join(world.told))
+        assert len(world.replies) == 1 and len(chat.sent) == 1
+
+
+@pytest.mark.parametrize("adb", [False, True])
+async def test_the_owners_answer_goes_and_is_confirmed_during_a_pause(home, adb):
+    async with linked_world(home, replies, adb=adb, settings=DRAFT) as world, world.running():
+        owner = world.telegram.owner
+        world.app.receive("Ana", "Are you open?")
+        card = await owner.wait_for("❓ Ana")
+        owner.write("/pause")
+        await owner.wait_for("Paused")
+        await owner.press(card, "Send")
+        await world.until_sends(("link", "pending"))
+
+
+async def test_a_card_that_comes_back_during_a_pause_shows_what_stopped_its_answer(home):
+    async with linked_world(home, replies, settings=DRAFT) as world, world.running():
+        owner = world.telegram.owner
+        world.app.receive("Ana", "Are you open?")
+        card = await owner.wait_for("❓ Ana")
+        owner.write("/pause")
+        await owner.wait_for("Paused")
+        await world.phone.clock.advance(5)
+        world.app.receive("Ana", "Never mind")
+        await world.after_a_while(lambda: "Never mind" in "".join(world.told))
+        await owner.press(card, "Send")
+        await world.after_a_while(lambda: "They also wrote: Never mind" in "".join(world.told))
+        assert world.replies == []
+        assert len(world.model.requests) == 1

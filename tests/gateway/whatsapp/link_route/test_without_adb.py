@@ -4,6 +4,7 @@ import pytest
 
 from agent.engines.scripted import call
 from gateway.whatsapp.deciding.policy import OWNER_ACTIVE_SECONDS
+from gateway.whatsapp.model import OrderedBy
 from gateway.whatsapp.store.outbox import LIFETIME_SECONDS
 from tests.gateway.whatsapp.link_route.test_link_route import (
     DRAFT,
@@ -165,3 +166,20 @@ async def test_an_order_by_name_goes_to_the_very_chat_that_the_owner_confirmed(h
         await hears(world, "No luck")
         assert "must send this on the phone" in str(world.model.requests[-1].messages[-1])
         assert world.app.sent[1:] == [("Ana", "I'm late")] and len(await world.sends()) == 2
+
+
+async def test_a_message_for_later_is_held_if_the_owner_has_opened_the_chat_since(home):
+    async with linked_world(home, replies) as world, world.running():
+        world.app.receive("Ana", "Are you open?")
+        await world.until_sends(PENDING)
+        await world.phone.clock.advance(5)
+        await owner_opens(world, "Ana")
+        await world.phone.clock.jump(OWNER_ACTIVE_SECONDS)
+        store = world.daemon.whatsapp.store
+        [chat], newest = await store.chats.all(), await store.history.newest_id()
+        await store.outbox.queue(
+            chat, "See you", key="later:1", ordered_by=OrderedBy.OWNER, after_message=newest
+        )
+        world.daemon.whatsapp.wake("main")
+        await hears(world, WARNING)
+        assert len(world.replies) == 1
