@@ -404,6 +404,8 @@ class NoReplyReason(StrEnum):
     """Why no automatic reply went."""
 
     WATCHING = "watching"
+    PAUSED = "paused"
+    QUIET_HOURS = "quiet_hours"
     UNINVITED = "uninvited"
     GROUP = "group"
     OWNER_ANSWERED = "owner_answered"

@@ -113,7 +113,8 @@ class Decider:
 
     async def _situation(self, batch: Batch) -> Situation:
         mode = await self.modes.mode_in(batch.chat)
-        return await situation_of(self.store, batch, mode, self.config(), self.clock.now())
+        situation = await situation_of(self.store, batch, mode, self.config(), self.clock.now())
+        return replace(situation, why_closed=self.modes.why_closed())
 
     async def _report_lost_badge(self, batch: Batch) -> None:
         """A `never` chat opened by accident. The owner is only told that it has been marked as read."""

@@ -10,7 +10,7 @@ from gateway.whatsapp.deciding import policy
 from gateway.whatsapp.deciding.policy import (
     row_written_at,
 )
-from gateway.whatsapp.model import Chat, ChatRule, ListedChat, Mode, SendState, SendStep
+from gateway.whatsapp.model import Chat, ChatRule, ListedChat, Mode, NoReplyReason, SendState, SendStep
 from gateway.whatsapp.settings import SettingsView
 from gateway.whatsapp.store.notified import NotifiedState
 from gateway.whatsapp.store.old_rules import has_old_rules, move_old_rules
@@ -68,6 +68,12 @@ class Modes:
         return bool(settings.quiet_hours) and settings.is_quiet_at(
             datetime.fromtimestamp(self._clock.now(), self._config().user.zone).time()
         )
+
+    def why_closed(self) -> NoReplyReason:
+        """What keeps a closed chat closed."""
+        if self._config().whatsapp.paused:
+            return NoReplyReason.PAUSED
+        return NoReplyReason.QUIET_HOURS if self.is_quiet() else NoReplyReason.WATCHING
 
     async def mode_in(self, chat: Chat) -> Mode:
         """The mode in force in a chat that is on record."""

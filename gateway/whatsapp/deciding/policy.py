@@ -69,6 +69,8 @@ class Situation:
     """What was answered automatically in the last 24 hours, since the owner last answered."""
     may_be_greeting: bool = False
     """The owner's last message may really be an automatic greeting from WhatsApp Business."""
+    why_closed: NoReplyReason = NoReplyReason.WATCHING
+    """The reason to give if the mode opens no chat."""
     understood: frozenset[int] = frozenset()
     """The ids of the voice notes and photos that the model is shown."""
 
@@ -96,7 +98,7 @@ def reason_to_only_report(situation: Situation) -> NoReplyReason | None:
     applies = {
         NoReplyReason.GROUP: situation.chat.kind is ChatKind.GROUP,
         NoReplyReason.OWNER_ANSWERED: situation.owner_answered,
-        NoReplyReason.WATCHING: not situation.mode.opens_chats,
+        situation.why_closed: not situation.mode.opens_chats,
         NoReplyReason.UNINVITED: situation.chat.uninvited,
         # Only automatic replies could talk over the owner. A draft is still of use to them.
         NoReplyReason.OWNER_ACTIVE: situation.mode is not Mode.DRAFT

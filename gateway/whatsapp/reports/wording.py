@@ -14,6 +14,8 @@ from gateway.whatsapp.store.previews import MessagePreview
 RULES = {
     NoReplyReason.UNINVITED: Text("this chat opened on the phone by accident"),
     NoReplyReason.WATCHING: Text("this chat is in watch mode"),
+    NoReplyReason.PAUSED: Text("I read it during a pause"),
+    NoReplyReason.QUIET_HOURS: Text("I read it during quiet hours"),
     NoReplyReason.GROUP: Text("it is a group"),
     NoReplyReason.OWNER_ANSWERED: Text("you answered it yourself"),
     NoReplyReason.OWNER_ACTIVE: Text("you wrote here in the last 30 minutes"),

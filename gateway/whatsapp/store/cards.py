@@ -271,8 +271,8 @@ class Cards:
     async def close_answered_by_order(self, phone: str) -> None:
         """The owner may also answer by telling the assistant to write to the chat."""
         answered = f"""EXISTS (SELECT 1 FROM sends WHERE chat_id = cards.chat_id AND ordered_by = 'owner'
-            AND message_id > last_message AND NOT {_IS_NO_ANSWER}
-            AND NOT EXISTS (SELECT 1 FROM cards c WHERE c.send_id = sends.id))"""
+            AND message_id > last_message AND coalesce(after_message >= last_message, 1)
+            AND NOT {_IS_NO_ANSWER} AND NOT EXISTS (SELECT 1 FROM cards c WHERE c.send_id = sends.id))"""
         for card in await self._select(
             f"{_WAITING} AND NOT owners_words AND {answered} AND {ON_PHONE}", phone
         ):

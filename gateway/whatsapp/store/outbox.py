@@ -29,6 +29,17 @@ REPOST_SECONDS = 10.0
 
 _MAY_HAVE_GONE = "state IN ('queued', 'sent', 'pending', 'unknown')"
 _IS_APPROVED_DRAFT = "EXISTS (SELECT 1 FROM cards WHERE send_id = sends.id AND NOT owners_words)"
+# A dictated message does not answer what the owner had not been shown: what was read only on the way to
+# sending it, or what quiet hours hold back. This is the message before the first of those, or NULL.
+_BEFORE_UNSEEN = """
+SELECT min(said.id) - 1 FROM chat_messages AS said
+WHERE sends.ordered_by = 'owner' AND said.chat_id = sends.chat_id AND said.id < :message
+  AND fresh AND author = 'contact' AND said.id NOT IN told_messages
+  AND (said.seen_at > sends.queued_at OR EXISTS (
+      SELECT 1 FROM decisions WHERE chat_id = said.chat_id AND said.id BETWEEN first_message AND last_message
+      AND rule = 'quiet_hours' AND reported_at IS NULL))
+  AND NOT EXISTS (SELECT 1 FROM glimpses JOIN chats USING (phone, title)
+                  WHERE chats.id = said.chat_id AND state = 'told' AND text = said.text)"""
 
 
 def sendable(text: str) -> str:
@@ -191,9 +202,16 @@ class Outbox:
     ) -> None:
         """Once the link has a send, only the sight of its message can change its state here."""
         await self._database.run(
-            """UPDATE sends SET step = 'done', state = ?, obstacle = ?, message_id = ?, changed_at = ?
-               WHERE id = ? AND (route IS NOT 'link' OR ? IN ('sent', 'pending'))""",
-            [state, obstacle, message_id, self._clock.now(), send.id, state],
+            f"""UPDATE sends SET step = 'done', state = :state, obstacle = :obstacle, message_id = :message,
+                    changed_at = :now, after_message = coalesce(after_message, ({_BEFORE_UNSEEN}))
+                WHERE id = :id AND (route IS NOT 'link' OR :state IN ('sent', 'pending'))""",
+            {
+                "state": state,
+                "obstacle": obstacle,
+                "message": message_id,
+                "now": self._clock.now(),
+                "id": send.id,
+            },
         )
 
     async def unconfirmed(self, chat_id: int) -> list[Send]:

@@ -1,3 +1,5 @@
+import pytest
+
 from agent.engines.scripted import call
 from agent.owner import Consent
 
@@ -122,3 +124,33 @@ async def test_an_agents_markdown_is_rewritten_before_it_is_approved(errands):
     assert errands.app.sent == [("Ana", "*Ten* minutes")] and "**" not in repr(
         errands.owner.approvals[0].summary
     )
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "why"),
+    [("quiet_hours", "00:00-23:59", "during quiet hours"), ("paused", True, None)],
+)
+async def test_a_dictated_message_answers_only_what_the_owner_was_shown(errands, setting, value, why):
+    whatsapp = errands.daemon.whatsapp
+    errands.daemon.config.update({f"whatsapp.{setting}": value})
+    await errands.hears("Ana", "Do you have rye?")
+    for text in ("I'm late", "Ten more minutes"):
+        assert "Sent" in await errands.result("whatsapp_send", to="Ana", text=text)
+    errands.daemon.config.update({f"whatsapp.{setting}": None})
+    await errands.round()
+    await errands.daemon.telegram.notices.flushed()
+    told = "".join(each.text for each in errands.chat.received)
+    assert "Do you have rye?" in told and "watch mode" not in told
+    assert [each.title for each in await whatsapp.waiting.all()] == (["Ana"] if why else [])
+    if why:
+        assert why in told
+        await errands.result("whatsapp_send", to="Ana", text="Yes, we have rye")
+        assert await whatsapp.waiting.all() == []
+
+
+async def test_a_dictated_message_does_not_close_the_card_of_a_question_that_it_found(errands):
+    errands.on_thread = call("ask_owner", reason="Stock", proposed_answer="Yes")
+    errands.app.receive("Ana", "Do you have rye?", notify=False)
+    await errands.result("whatsapp_send", to="Ana", text="I'm late")
+    await errands.round()
+    assert [each.state for each in await errands.daemon.whatsapp.waiting.all()] == ["card"]
