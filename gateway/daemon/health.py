@@ -21,6 +21,7 @@ from gateway.privacy.copies import has_whatsapp_tables
 from gateway.settings import Settings
 from gateway.telegram.failure import BotError
 from gateway.whatsapp.reports.wording import describe_incident
+from gateway.whatsapp.settings import quiet_hours_in_force
 from gateway.whatsapp.store.phones import EVERYDAY, Incident, IncidentKind, Incidents
 
 log = logging.getLogger(__name__)
@@ -105,7 +106,8 @@ class HealthReports:
         ok = whatsapp["ok"] or (not faults and len(troubles) < len(whatsapp["troubles"]))
         remedy = " ".join(dict.fromkeys(each["remedy"] for each in faults if each["remedy"]))
         remedy = "" if ok else remedy or remedies.ASK_THE_DOCTOR(language)
-        whatsapp = whatsapp | {"ok": ok, "troubles": troubles, "remedy": remedy}
+        quiet_hours = quiet_hours_in_force(self.config(), self.clock.now())
+        whatsapp = whatsapp | {"ok": ok, "troubles": troubles, "remedy": remedy, "quiet_hours": quiet_hours}
         return whatsapp | {"detail": _whatsapp_line(whatsapp, language)}
 
     async def _status(self, _: str) -> Notice:
@@ -152,7 +154,11 @@ def _phone_remedy(incident: Incident, language: Language) -> str:
 
 
 def _whatsapp_line(health: dict[str, Any], language: Language) -> str:
-    mode = f"{health['mode']} ({_PAUSED(language)})" if health["paused"] else health["mode"]
+    mode = health["mode"]
+    if health["paused"]:
+        mode += f" ({_PAUSED(language)})"
+    elif hours := health["quiet_hours"]:
+        mode += translate(language, " (stopped for quiet hours, {hours})", hours=hours)
     phones = ", ".join(health["phones"]) or translate(language, "none")
     troubles = (
         ": ".join(filter(None, (each["phone"], each["detail"].rstrip(".")))) for each in health["troubles"]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from datetime import time
+from datetime import datetime, time
 from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt
@@ -120,3 +120,10 @@ class SettingsFile(Protocol):
     def language(self) -> Language: ...
 
     def update(self, changes: Mapping[str | tuple[str, ...], Any]) -> None: ...
+
+
+def quiet_hours_in_force(settings: SettingsView, now: float) -> str:
+    """The hours as the owner set them, or nothing outside them."""
+    hours = settings.whatsapp.quiet_hours
+    is_quiet = hours and settings.whatsapp.is_quiet_at(datetime.fromtimestamp(now, settings.user.zone).time())
+    return hours if is_quiet else ""

@@ -33,6 +33,7 @@ _MODES = {
 _ALL_CHATS = Text("All chats")
 _MODE_USAGE = Text("The modes are auto, draft and watch. After a chat's name, also never and default.")
 _PAUSED = Text("⏸ Paused: I open no chat and only relay notifications, until /resume.")
+_QUIET = Text("Quiet hours ({hours}): no chat is opened or answered until they end.")
 _PAUSE = Text("Stop answering on WhatsApp")
 _RESUME = Text("Answer on WhatsApp again")
 _RESUMED = Text("▶️ Resumed.")
@@ -155,10 +156,16 @@ class ChangeCommands:
         lines: list[Line] = [
             [Bold(f"{one_line(title)}: "), f"{mode} ({self._say(_MODES[mode])})"] for title, mode in modes
         ]
-        remarks = {_PAUSED: settings.paused, UNSEEN: unseen, _MODE_USAGE: not typed.strip()}
-        return Notice(
-            spans_of(lines, [[self._say(remark)] for remark, applies in remarks.items() if applies])
-        )
+        remarks = {UNSEEN: unseen, _MODE_USAGE: not typed.strip()}
+        ending: list[Line] = [[self._say(remark)] for remark, applies in remarks.items() if applies]
+        return Notice(spans_of(self._overruling(), lines, ending))
+
+    def _overruling(self) -> list[Line]:
+        """What overrules the modes just now."""
+        settings = self.config().whatsapp
+        if settings.paused:
+            return [[self._say(_PAUSED)]]
+        return [[f"🌙 {self._say(_QUIET, hours=settings.quiet_hours)}"]] if self.modes.is_quiet() else []
 
     async def answer_rename(self, response: Press | Reply) -> str | None:
         """The owner tapped a button under the question whether a new name is an old chat."""
@@ -210,7 +217,7 @@ class ChangeCommands:
         for phone in self.config().phones:
             await self.store.incidents.end(phone, IncidentKind.ACCOUNT)
         await self.apply()
-        return Notice((self._say(_RESUMED),))
+        return Notice(spans_of([[self._say(_RESUMED)]], self._overruling()))
 
     async def facts(self, typed: str) -> Notice:
         verb, text = [*typed.strip().split(maxsplit=1), "", ""][:2]

@@ -1,7 +1,6 @@
 """The mode in force in a chat, and what it allows."""
 
 from collections.abc import Callable
-from datetime import datetime
 
 from agent.system.clock import DAY, Clock
 from gateway.phone.notifications import Notification
@@ -11,7 +10,7 @@ from gateway.whatsapp.deciding.policy import (
     row_written_at,
 )
 from gateway.whatsapp.model import Chat, ChatRule, ListedChat, Mode, NoReplyReason, SendState, SendStep
-from gateway.whatsapp.settings import SettingsView
+from gateway.whatsapp.settings import SettingsView, quiet_hours_in_force
 from gateway.whatsapp.store.notified import NotifiedState
 from gateway.whatsapp.store.old_rules import has_old_rules, move_old_rules
 from gateway.whatsapp.store.phones import IncidentKind
@@ -64,10 +63,7 @@ class Modes:
             await self.withdraw_sends(chat.phone)
 
     def is_quiet(self) -> bool:
-        settings = self._config().whatsapp
-        return bool(settings.quiet_hours) and settings.is_quiet_at(
-            datetime.fromtimestamp(self._clock.now(), self._config().user.zone).time()
-        )
+        return bool(quiet_hours_in_force(self._config(), self._clock.now()))
 
     def why_closed(self) -> NoReplyReason:
         """What keeps a closed chat closed."""

@@ -260,3 +260,11 @@ async def test_a_shop_publishes_takes_an_order_and_books(browser, home):
 
         [icon] = (await (await page.request.get(f"{world.daemon.url}/console/manifest")).json())["icons"]
         assert "plum" in icon["src"] and (await page.request.get(world.daemon.url + icon["src"])).ok
+
+
+async def test_the_inbox_says_when_quiet_hours_are_in_force(browser, home):
+    settings = {"whatsapp.mode": "auto", "whatsapp.quiet_hours": "00:00-23:59"}
+    async with running_world(home, settings=settings) as world, open_tab(browser, world.daemon) as page:
+        await expect(page.locator("header .lead")).to_contain_text("Quiet hours (00:00-23:59)")
+        world.daemon.config.update({"whatsapp.quiet_hours": ""})
+        await expect(page.locator("header .lead")).to_contain_text("Routine messages are answered")

@@ -14,6 +14,12 @@ export const MODES = {
 };
 const NAMES = Object.fromEntries(Object.entries(MODES).map(([id, [name]]) => [id, name]));
 
+function whatOverrules({ paused, isRestricted, hours }) {
+  if (paused) return t("Paused: no chat is opened until you resume.");
+  if (isRestricted) return t("Account restricted");
+  if (hours) return t("Quiet hours ({hours}): no chat is opened or answered until they end.", { hours });
+}
+
 export async function overallMode(signal) {
   const [lead, notices] = [h("p.lead"), h("div.stack")];
   let inForce, isHeld;
@@ -32,14 +38,14 @@ export async function overallMode(signal) {
   });
   const pause = button("", () => change({ paused: !isHeld }));
   const read = async () => {
-    const { mode, paused, ok, troubles = [] } = (await get("/api/health")).parts.whatsapp;
-    return { mode, paused, ok, isRestricted: troubles.some((trouble) => trouble.subject === "account") };
+    const { mode, paused, quiet_hours: hours, ok, troubles = [] } = (await get("/api/health")).parts.whatsapp;
+    return { mode, paused, hours, ok, isRestricted: troubles.some((trouble) => trouble.subject === "account") };
   };
   const refresh = await watch(read, signal, (now) => {
     [inForce, isHeld] = [now.mode, now.paused || now.isRestricted];
     mode.value = inForce;
     fill(pause, isHeld ? t("Resume") : t("Pause"));
-    fill(lead, now.paused ? t("Paused: no chat is opened until you resume.") : MODES[inForce]?.[1]);
+    fill(lead, whatOverrules(now) ?? MODES[inForce]?.[1]);
     fill(notices, !now.ok && h("p.notice.warn", t("WhatsApp needs attention."), " ", h("a", { href: "#/health" }, t("See what is wrong"))));
   });
   return h("header.stack", h("div.row", h("h1.grow", t("Inbox")), mode, pause), lead, notices);

@@ -2,7 +2,10 @@ import pytest
 
 from agent.engines.scripted import call
 from agent.system.errors import DeskhandError
+from gateway.simulator.clock import VirtualClock
+from gateway.simulator.phone import VirtualPhone
 from tests.support.office import HELLO, asks_owner
+from tests.support.world import running_world
 
 DAY = 24 * 3600
 
@@ -131,3 +134,12 @@ async def test_auto_for_one_name_does_not_free_its_namesakes_from_draft(office):
     office.app.receive(office.app.add_chat("Ana"), "hello from another")
     await office.round()
     assert office.app.sent == [("Ana", HELLO)] and len(office.cards) == 1
+
+
+@pytest.mark.parametrize(("hours", "is_quiet"), [("09:00-11:00", True), ("22:00-08:00", False)])
+async def test_quiet_hours_are_shown_while_they_are_in_force(home, hours, is_quiet):
+    settings = {"whatsapp.quiet_hours": hours, "user.timezone": "UTC"}
+    async with running_world(home, phone=VirtualPhone(VirtualClock()), settings=settings) as world:
+        for order, words in (("/mode", "All chats"), ("/status", "phones: "), ("/resume", "Resumed")):
+            world.telegram.owner.write(order)
+            assert (hours in (await world.telegram.owner.wait_for(words)).text) == is_quiet
