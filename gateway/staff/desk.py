@@ -14,7 +14,7 @@ from gateway.staff.people import APPLICANT_TOPIC, StaffCommands
 from gateway.staff.views import StaffViews
 from gateway.telegram.outbox import TelegramOutbox
 from gateway.telegram.service import Telegram
-from gateway.whatsapp.commands.answering import GONE, UNOPENED
+from gateway.whatsapp.commands.answering import GONE
 from gateway.whatsapp.commands.pending import WAITING_TOPIC
 from gateway.whatsapp.reports.cards import CARD_TOPIC
 from gateway.whatsapp.service import WhatsApp
@@ -26,6 +26,7 @@ HELP = Text(
     "/pending shows who is waiting."
 )
 NOT_ALLOWED = Text("That is not shared with you.")
+UNOPENED = Text("I have not been able to read that chat yet. Answer on the phone, or try later.")
 
 
 class StaffDesk:

@@ -359,6 +359,7 @@ class WhatsApp:
             database=store.database,
             config=config,
             notices=notices,
+            modes=self.modes,
             chats=store.chats,
             notified=store.notified,
             cards=store.cards,

@@ -7,14 +7,12 @@ from agent.store.database import Database
 from agent.system.errors import DeskhandError
 from gateway.whatsapp.model import Chat, ChatKind
 from gateway.whatsapp.reports.cards import CardNotices
-from gateway.whatsapp.reports.wording import NOT_BY_LINK
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.cards import Card, Cards
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.waiting import Waiting, WaitingList
 
 GONE = Text("They are no longer waiting.")
-UNOPENED = Text("I have not been able to read that chat yet. Answer on the phone, or try later.")
 NO_DRAFT = Text("The model gave no draft that could be sent. Try again, or write the answer yourself.")
 
 
@@ -38,16 +36,16 @@ class Answering:
             return entry
         raise NotWaiting(GONE(self.config.language))
 
-    def chat_of(self, entry: Waiting) -> Chat:
+    async def chat_of(self, entry: Waiting) -> Chat:
         """A name alone may be a namesake's, so an answer needs the chat's own record."""
-        if entry.chat is None:
-            phone = self.config().phones.get(entry.phone)
-            why = NOT_BY_LINK if phone and not phone.adb else UNOPENED
-            raise DeskhandError(why(self.config.language))
-        return entry.chat
+        chat = entry.chat
+        if chat and (chat.kind is ChatKind.DIRECT or await self.chats.recent(chat.id, 1)):
+            return chat
+        raise DeskhandError(await self.card_notices.why_unread(entry))
 
     async def answer(self, entry_id: str, text: str) -> Card:
-        return await self.card_notices.propose(self.chat_of(await self.entry(entry_id)).id, text)
+        chat = await self.chat_of(await self.entry(entry_id))
+        return await self.card_notices.propose(chat.id, text)
 
     async def dismiss(self, entry_id: str) -> None:
         async with self.database.transaction():
@@ -58,10 +56,8 @@ class Answering:
 
     async def draft(self, entry_id: str) -> Card:
         entry, language = await self.entry(entry_id), self.config.language
-        chat = self.chat_of(entry)
+        chat = await self.chat_of(entry)
         latest = [each.id for each in await self.chats.recent(chat.id, 1)]
-        if not (latest or chat.kind is ChatKind.DIRECT):
-            raise DeskhandError(UNOPENED(language))
         if not (draft := await self.card_notices.drafter.draft(chat, entry.previews)):
             raise DeskhandError(NO_DRAFT(language))
         async with self.database.transaction():

@@ -159,7 +159,7 @@ class PendingPresses:
 
     async def _prompt(self, entry: Waiting) -> Notice:
         """All that they wrote, as a notice to reply to. A proposal that can still go comes with its Send."""
-        language, chat, card = self.pages.config.language, self.answering.chat_of(entry), entry.card
+        language, chat, card = self.pages.config.language, await self.answering.chat_of(entry), entry.card
         about: list[Line] = [[heading("✏️", entry.title)], *quoted(entry.written, language)]
         how: list[Line] = [[HOW_TO_ANSWER(language)]]
         notice = Notice(spans_of(about, how), topic=Topic(CHAT_TOPIC, str(chat.id)))

@@ -15,7 +15,8 @@ from gateway.text.marks import one_line
 from gateway.whatsapp.business.orders import RESTRICTED
 from gateway.whatsapp.business.service import Business
 from gateway.whatsapp.deciding.drafts import Drafter
-from gateway.whatsapp.model import ChatMessage, NoReplyReason, SendState
+from gateway.whatsapp.deciding.modes import Modes
+from gateway.whatsapp.model import ChatMessage, Mode, NoReplyReason, SendState
 from gateway.whatsapp.reports.wording import (
     NOT_BY_LINK,
     RULES,
@@ -34,7 +35,8 @@ from gateway.whatsapp.store.notified import NotifiedChats
 from gateway.whatsapp.store.orders import OrderState
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import Incidents
-from gateway.whatsapp.store.previews import Previews
+from gateway.whatsapp.store.previews import Previews, mark_of
+from gateway.whatsapp.store.waiting import Waiting
 
 CARD_TOPIC = "whatsapp-card"
 
@@ -80,6 +82,17 @@ _WHICH_CHAT = Text(
 _UNOPENED = Text(
     "I have not read that message in its chat, so nothing was sent. Answer on the phone, or try later."
 )
+_KEPT_CLOSED = {
+    NoReplyReason.PAUSED: Text(
+        "I read no chat while I am paused. Use /resume first, or answer on the phone."
+    ),
+    NoReplyReason.QUIET_HOURS: Text(
+        "I read no chat during quiet hours. Wait until they end, or answer on the phone."
+    ),
+    NoReplyReason.WATCHING: Text(
+        "I do not read a chat in watch mode. Change its /mode first, or answer on the phone."
+    ),
+}
 _FACT = Text("May I tell this to anyone who asks?")
 _NO_FACT = Text("This card offers no fact, so nothing was published. Use /facts add TEXT.")
 _HOLDS_SLOT = Text("Send makes this booking. Edit or Skip books nothing.")
@@ -92,6 +105,7 @@ class CardNotices:
     database: Database
     config: SettingsFile
     notices: Notices
+    modes: Modes
     chats: Chats
     notified: NotifiedChats
     cards: Cards
@@ -175,9 +189,19 @@ class CardNotices:
         if len(chats) > 1:
             return _WHICH_CHAT(self.config.language)
         if not (chat_id := next(iter(chats), None)):
+            for entry in await self.modes.waiting.all():
+                if any(mark_of(entry.phone, each) == mark for each in entry.previews):
+                    return await self.why_unread(entry)
             return (_UNOPENED if has_screen else NOT_BY_LINK)(self.config.language)
         await self.propose(chat_id, text)
         return None
+
+    async def why_unread(self, entry: Waiting) -> str:
+        """Why someone who is known only from a notification can have no card, and what to do."""
+        if await self.modes.mode_of(entry.phone, entry.title) is Mode.WATCH:
+            return _KEPT_CLOSED[self.modes.why_closed()](self.config.language)
+        phone = self.config().phones.get(entry.phone)
+        return (NOT_BY_LINK if phone and not phone.adb else _UNOPENED)(self.config.language)
 
     async def _press(self, card: Card, action: str) -> str | None:
         chat = await self.chats.chat(card.chat_id)

@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from agent.engines.scripted import call
+from agent.system.errors import DeskhandError
 from gateway.cli.commands.whatsapp import command
 from gateway.owner.notices import Press
 from gateway.whatsapp.store.dictated import Dictated
@@ -205,3 +206,19 @@ async def test_a_groups_digest_shows_the_messages_that_mention_the_owner(office)
         office.app.receive("School", text, sender="Eve")
     await office.round()
     assert "@Sam can you do the pickup" in office.told[-1] and "+3 more" in office.told[-1]
+
+
+@pytest.mark.parametrize(
+    ("cause", "remedy"),
+    [("/pause", "/resume"), ("/mode watch", "/mode"), ("/mode Ana watch", "/mode"), (None, "quiet hours")],
+)
+async def test_a_new_contact_in_a_closed_chat_is_refused_with_the_cause(office, cause, remedy):
+    await office.order(cause or "/pause")
+    await office.hears("Ana", "hello")
+    if not cause:
+        office.config.update({"whatsapp.quiet_hours": "09:00-11:00", "whatsapp.paused": None})
+    relayed, place = office.notices.shown[-1], await pending(office)
+    for verb in ("answer", "draft"):
+        with pytest.raises(DeskhandError, match=remedy):
+            await tap(office, place, verb)
+    assert remedy in await office.swipe(relayed, "Hi")
