@@ -40,13 +40,28 @@ class Fact:
         """A fact whose end date cannot be read does not hold, since it may have ended."""
         if not self.until:
             return True
-        if not (end := _END.fullmatch(self.until)):
-            return False
-        try:
-            start = datetime.fromisoformat(self.until)
-        except ValueError:
-            return False
-        return now.replace(tzinfo=None) - timedelta(days=0 if end[1] else 1) < start
+        start, has_time = _moment_in(self.until), ":" in self.until
+        return start is not None and now.replace(tzinfo=None) - timedelta(days=0 if has_time else 1) < start
+
+
+def _moment_in(until: str) -> datetime | None:
+    with suppress(ValueError):
+        if _END.fullmatch(until):
+            return datetime.fromisoformat(until)
+    return None
+
+
+def check_end(line: str) -> None:
+    """With an end that cannot be read, a fact would be told for ever, or never."""
+    for mark in _END_MARK.finditer(line):
+        if not _moment_in(mark[1].strip()):
+            raise DeskhandError(
+                Sentence(
+                    "Not saved: I cannot read {end} as an end. Write [until YYYY-MM-DD] or "
+                    "[until YYYY-MM-DD HH:MM]. For other words, use round brackets.",
+                    end=mark[0].strip(),
+                )
+            )
 
 
 def read_facts(home: Home) -> str:
@@ -80,6 +95,10 @@ def write_facts(home: Home, text: str) -> None:
         raise DeskhandError(
             Sentence("{path} may hold at most {limit:,} bytes", path=home.public_facts, limit=MAX_FACTS_BYTES)
         )
+    # Lines that the owner put in the file by hand must not block other changes.
+    for line in filter(_END_MARK.search, text.splitlines()):
+        if line.strip() not in map(str.strip, read_facts(home).splitlines()):
+            check_end(line)
     write_private(home.public_facts, text)
 
 

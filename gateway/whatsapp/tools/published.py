@@ -29,7 +29,7 @@ from gateway.shop.service import Shop
 from gateway.text.marks import one_line
 from gateway.whatsapp.commands.publishing import Publishing
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.facts import Fact, read_facts, write_facts
+from gateway.whatsapp.store.facts import Fact, check_end, read_facts, write_facts
 from gateway.whatsapp.tools.approved import MAX_OPTIONS, ApprovedChanges, change, choice
 
 _Words = Annotated[str, Field(max_length=4000)]
@@ -80,6 +80,8 @@ class PublishedTools:
         facts = [Fact(fact.text, until or fact.until) for fact in facts]
         if not all(fact.holds_at(now) for fact in facts):
             raise DeskhandError("until must be YYYY-MM-DD or YYYY-MM-DD HH:MM, and not in the past.")
+        for fact in facts:
+            check_end(fact.text)
         if not (old or facts):
             raise DeskhandError("Give add, remove or both.")
 

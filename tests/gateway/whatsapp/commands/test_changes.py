@@ -143,3 +143,17 @@ async def test_quiet_hours_are_shown_while_they_are_in_force(home, hours, is_qui
         for order, words in (("/mode", "All chats"), ("/status", "phones: "), ("/resume", "Resumed")):
             world.telegram.owner.write(order)
             assert (hours in (await world.telegram.owner.wait_for(words)).text) == is_quiet
+
+
+@pytest.mark.parametrize(
+    "end", ["until 05/01/2027", "until tomorrow", "hasta el viernes", "until 2027-02-30"]
+)
+async def test_a_new_fact_whose_end_cannot_be_read_is_refused(office, end):
+    office.home.public_facts.write_text("Sale [until stocks last]")
+    for verb in ("add", "set"):
+        with pytest.raises(DeskhandError, match="YYYY-MM-DD"):
+            await office.order(f"/facts {verb} [{end}] We close at 15:00.")
+    await office.order("/facts add [until 2027-01-05 15:00] Closed.")
+    assert (
+        office.home.public_facts.read_text() == "Sale [until stocks last]\n[until 2027-01-05 15:00] Closed.\n"
+    )

@@ -128,7 +128,7 @@ async def test_a_fact_for_today_reaches_customers_until_tonight(errands, talk, h
     ],
 )
 def test_a_fact_ends_on_the_owners_clock(home, line, now, holds):
-    write_facts(home, line)
+    home.public_facts.write_text(line)
     assert ("Sale" in facts_at(home, datetime.fromisoformat(now))) == holds
 
 
