@@ -12,6 +12,7 @@ from functools import reduce
 from itertools import pairwise
 from operator import or_
 
+from agent.store.words import folded
 from gateway.figures.model import Figure, FigureKind, Scanned, Value
 from gateway.figures.units import any_of
 
@@ -144,6 +145,11 @@ def clauses_in(sentences: Iterable[Scanned], *, one_subject: bool = False) -> It
 
 def days_in(sentences: Iterable[Scanned]) -> Days:
     return _all(part for sentence in sentences for part in _parts(sentence)[1] if isinstance(part, Days))
+
+
+def counts_from_today(text: str) -> bool:
+    """Whether it has a word such as "tomorrow", which means another day when it is read later."""
+    return bool(re.search(rf"\b(?:{_PARTS['ahead']}|yesterday|ayer|ontem)\b", folded(text)))
 
 
 def weekdays_from(first: int, last: int) -> frozenset[int]:

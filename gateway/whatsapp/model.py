@@ -431,6 +431,7 @@ class NoReplyReason(StrEnum):
     HOURLY_CAP = "hourly_cap"
     NOT_SENT = "not_sent"
     MAYBE_ANSWERED = "maybe_answered"
+    EARLIER_DAY = "earlier_day"
     EMPTY = "empty"
     MARKUP = "markup"
     LENGTH = "length"

@@ -17,6 +17,7 @@ from agent.system.home import Home
 from gateway.booking.records import BookingRefused, RefusalReason
 from gateway.booking.service import Bookings
 from gateway.booking.wording import not_free
+from gateway.figures.days import counts_from_today
 from gateway.owner.notices import Notice, Notices
 from gateway.shop.money import BadOrder
 from gateway.shop.service import Shop
@@ -170,12 +171,9 @@ class Business:
             return translate(language, "They have just written again, so nothing was done. Try in a moment.")
         if terms.file and card.send_id and (await store.outbox.get(card.send_id)).file_sent:
             terms = replace(terms, file="")
-        if terms.file and not await self.shop.handout(terms.file):
-            await store.cards.add(chat.id, *span, reason=card.reason)
-            return _SEE_NEW_CARD(language)
         # An order that is accepted keeps its prices.
-        if not (order and order.state is OrderState.ACCEPTED) and not await self.prices_hold(terms):
-            await self.raise_repriced(chat.id, span, terms, card.reason)
+        keeps_prices = bool(order and order.state is OrderState.ACCEPTED)
+        if await self._replace_if_outdated(card, terms, keeps_prices):
             return _SEE_NEW_CARD(language)
         try:
             if terms.booking and not await self._booking_holds(chat, terms.booking):
@@ -195,6 +193,26 @@ class Business:
             await store.outbox.terms.put(send_id, terms)
             await self.attach_file(send_id, terms)
         return None
+
+    async def _replace_if_outdated(self, card: Card, terms: Terms, keeps_prices: bool) -> bool:
+        """Return whether a new card has taken its place, because its file, prices or day have changed."""
+        span = card.first_message, card.last_message
+        if terms.file and not await self.shop.handout(terms.file):
+            await self._store.cards.add(card.chat_id, *span, reason=card.reason)
+        elif not (keeps_prices or await self.prices_hold(terms)):
+            await self.raise_repriced(card.chat_id, span, terms, card.reason)
+        elif counts_from_today(card.proposal) and await self._is_from_earlier_day(card):
+            await self._store.cards.warn_of_earlier_day(card)
+        else:
+            return False
+        return True
+
+    async def _is_from_earlier_day(self, card: Card) -> bool:
+        zone, drafted_at = self._config().user.zone, await self._store.cards.drafted_at(card)
+        return (
+            datetime.fromtimestamp(drafted_at, zone).date()
+            < datetime.fromtimestamp(self._clock.now(), zone).date()
+        )
 
     async def propose(self, chat_id: int, text: str) -> Card:
         """The owner's own words. In place of an order's card, they propose a change to that order."""

@@ -44,6 +44,7 @@ _ROOM = 2300
 """For a card's messages and proposal. A Telegram message holds 4,096 units of UTF-16, and the rest is kept
 for the title, the reasons and the status at their longest. So a card still fits when it is redrawn."""
 _MAX_RELAYED = 2
+_WARNINGS = (NoReplyReason.MAYBE_ANSWERED, NoReplyReason.EARLIER_DAY)
 
 _BUTTONS = {
     "send": Text("Send"),
@@ -292,7 +293,7 @@ class CardNotices:
             lines.append([Bold(translate(language, "Why: ")), "; ".join(filter(None, reasons))])
         if card.can_be_sent and card.terms.booking and card.terms.booking.action in ("confirm", "cancel"):
             lines.append([(_HOLDS_SLOT if card.terms.booking.action == "confirm" else _CANCELS)(language)])
-        if card.rule and card.rule not in (NoReplyReason.NOT_SENT, NoReplyReason.MAYBE_ANSWERED):
+        if card.rule and card.rule not in (NoReplyReason.NOT_SENT, *_WARNINGS):
             lines.append([Bold(translate(language, "No automatic reply: ")), RULES[card.rule](language)])
         if (
             card.holding_id
@@ -324,7 +325,7 @@ class CardNotices:
             return _STATES[card.state](language)
         if card.is_waiting and card.outdated and card.proposal:
             return _OUTDATED(language)
-        if card.is_waiting and card.rule is NoReplyReason.MAYBE_ANSWERED:
+        if card.is_waiting and card.rule in _WARNINGS:
             return RULES[card.rule](language)
         return status_of_send(await self.outbox.get(card.send_id), language) if card.send_id else None
 

@@ -57,6 +57,10 @@ RULES = {
         "⚠️ Not sent yet. This chat's notification has gone, so you may have answered on the phone, "
         "or they may have changed a message. Look at the chat, or tap Send to send this anyway."
     ),
+    NoReplyReason.EARLIER_DAY: Text(
+        "⚠️ Not sent yet. This answer is from an earlier day, so a word such as “today” or “tomorrow” may now "
+        "be wrong. Edit it, or send it as it is."
+    ),
     NoReplyReason.EMPTY: Text("the model's text was empty"),
     NoReplyReason.MARKUP: Text("the model's text contained internal markup"),
     NoReplyReason.LENGTH: Text("the model's text was too long"),

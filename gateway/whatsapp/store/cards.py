@@ -310,6 +310,33 @@ class Cards:
             outdated = await self._chats.changed_since(card.chat_id, card.last_message)
             await self._change(again, send_id=card.send_id, outdated=outdated, written_by=card.written_by)
 
+    async def drafted_at(self, card: Card) -> float:
+        """When its words were first proposed, or last warned about."""
+        if card.rule is NoReplyReason.EARLIER_DAY and card.state is CardState.OPEN:
+            return card.raised_at
+        # A claim renews `raised_at`, so the time of the message that it answers is used then.
+        [(moment,)] = await self._database.all(
+            """SELECT min(iif(state = 'claimed', coalesce(
+                   (SELECT seen_at FROM chat_messages WHERE id = last_message), raised_at), raised_at))
+               FROM cards WHERE chat_id = ? AND first_message = ? AND proposal = ?""",
+            [card.chat_id, card.first_message, card.proposal],
+        )
+        return float(moment)
+
+    async def warn_of_earlier_day(self, card: Card) -> None:
+        """The warning is a new card, so that a double tap cannot pass it."""
+        again = await self.add(
+            card.chat_id,
+            card.first_message,
+            card.last_message,
+            reason=card.reason,
+            rule=NoReplyReason.EARLIER_DAY,
+            proposal=card.proposal,
+            owners_words=card.owners_words,
+            terms=card.terms,
+        )
+        await self._change(again, send_id=card.send_id, written_by=card.written_by)
+
     async def release_claims(self) -> None:
         """Take ended holds off their cards, so that the cards no longer show them."""
         ended = f"{_WAITING} AND hold IS NOT NULL AND held_until <= ?"

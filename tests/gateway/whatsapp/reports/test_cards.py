@@ -271,3 +271,28 @@ async def test_what_does_not_fit_a_card_comes_whole_before_it_once_and_the_card_
     await office.press(office.cards[0], "skip")
     assert all("".join(office.told).count(text) == 1 for text in texts)
     assert all(len(text.encode("utf-16-le")) // 2 <= 4096 for text in (text_of(card), office.told[1]))
+
+
+@pytest.mark.parametrize(
+    ("words", "hours", "is_claimed", "warns"),
+    [
+        ("Come tomorrow", 15, False, True),
+        ("Vem AMANHÃ", 15, True, True),
+        ("Ven esta noche", 15, False, True),
+        ("Come tomorrow", 13, False, False),
+        ("Abrimos por la mañana", 15, False, False),
+    ],
+)
+async def test_an_answer_from_an_earlier_day_that_names_a_day_takes_a_second_press(
+    office, card, words, hours, is_claimed, warns
+):
+    await office.swipe(card, words)
+    await office.later(hours=hours)
+    if is_claimed:
+        await office.press(office.cards[-1], "claim")
+    await office.press(old := office.cards[-1], "send")
+    if warns:
+        await office.press(old, "send")
+        assert words not in office.app.chat("Ana").sent and "an earlier day" in text_of(office.cards[-1])
+        await office.press(office.cards[-1], "send")
+    assert office.app.chat("Ana").sent.count(words) == 1
