@@ -147,6 +147,11 @@ def _is_proved(notified: UnseenMessages, pages: JoinedPages, clues: Clues, match
     # The link gives only the time of the last post, so earlier messages may be older than it says.
     if any(timed) and len({each.text for each in worded.values()}) > 1:
         return not has_twin
+    # One text proves too little if a namesake may have said it too, and has written more since.
+    is_list_unseen = expected.may_wait and not expected.just_opened and notified in titled
+    is_still_notified = any(each.tag == notified.key for each in clues.notifications)
+    if not match.chat and (is_list_unseen or (is_still_notified and expected.namesake_previews)):
+        return False
     # Its row showed the message, which was edited or deleted as the chat opened.
     was_shown = expected.just_opened and any(
         is_changed(pages.bubbles[index]) and abbreviates(expected.preview, message.text)

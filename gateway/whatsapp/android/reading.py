@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
+from itertools import pairwise
 
 from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.whatsapp.android.adopting import misses_notified
@@ -68,10 +69,14 @@ class ChatReader:
         if not self._shows_end():
             await self._start_at_end()
         starts = passes = 0
+        has_recounted = False
         while starts < _MAX_STARTS:
             try:
                 await self._complete_page()
                 await self._read_back()
+                if self._may_be_miscounted() and not has_recounted:
+                    has_recounted = True
+                    raise _PagesDoNotJoin
                 if not self._cut_below() or passes == _MAX_EXPANSIONS:
                     return self._match()
                 passes += 1
@@ -120,6 +125,13 @@ class ChatReader:
         pages = self.pages
         too_few = _incoming(pages.bubbles) < self._expected.unread
         return pages.divider is None and (self._has_divider or too_few)
+
+    def _may_be_miscounted(self) -> bool:
+        """Whether the divider's count differs. If a bubble grows, those that are alike join wrongly."""
+        pages = self.pages
+        unread = [] if pages.divider is None else pages.bubbles[pages.divider :]
+        has_repeats = any(one.text and one.text == other.text for one, other in pairwise(unread))
+        return has_repeats and pages.unread_count not in (None, _incoming(unread))
 
     def _misses_unbadged(self) -> bool:
         match = self._match()

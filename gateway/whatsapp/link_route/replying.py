@@ -254,6 +254,8 @@ class LinkSender:
         # Once a round has opened the chat, no edit of what it read would reach the link.
         if not state.entries or await self.store.outbox.answers_what_was_read(chat_id):
             return None
+        if await self.store.notified.was_opened_and_not_read(chat):
+            return None
         may_go = state.is_showing or send.ordered_by is OrderedBy.OWNER
         return live.handle if may_go and live.is_stored and not state.is_partial else None
 

@@ -137,6 +137,10 @@ class NotifiedChats:
                    AND (NOT missed OR title = ?)"""
         return await self._database.one(query, [chat.phone, comparable(chat.title)]) is not None
 
+    async def was_opened_and_not_read(self, chat: Chat) -> bool:
+        query = "SELECT 1 FROM visits WHERE phone = ? AND chat_id IS NULL AND title = ? AND NOT missed"
+        return await self._database.one(query, [chat.phone, comparable(chat.title)]) is not None
+
     async def add_message(
         self, chat: Chat, author: Author, text: str, written_at: float | None, *, kind: str = "text"
     ) -> int:

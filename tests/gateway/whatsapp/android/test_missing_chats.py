@@ -584,3 +584,23 @@ async def test_an_edited_namesake_that_a_broken_round_left_open_is_not_the_notif
     shown = [request.messages[-1].content for request in shop.model.requests]
     assert "my very own" in "".join(shop.told)
     assert not any("price?" in each and "my very own" in each for each in shown)
+
+
+async def test_a_chat_left_open_is_not_taken_for_a_notified_namesake_that_said_the_same(shop):
+    def break_once_open(_):
+        if shop.app.open_chat is other:
+            raise LinkDropped
+
+    notified, other = shop.app.add_chat("Ana"), shop.app.add_chat("Ana")
+    shop.app.receive(notified, "hello")
+    shop.app.receive(other, "my own", notify=False)
+    shop.app.receive(other, "hello", notify=False)
+    shop.phone.calls.before.append(break_once_open)
+    await shop.round()
+    shop.phone.calls.before.remove(break_once_open)
+    shop.app.receive(notified, "price?")
+    await shop.later(minutes=2)
+    await shop.round()
+    shown = [str(request.messages) for request in shop.model.requests]
+    assert "│ my own\n│ hello" in "".join(shop.told) and any("price?" in each for each in shown)
+    assert not any("price?" in each and "my own" in each for each in shown)

@@ -50,6 +50,22 @@ async def test_identical_bubbles_in_one_minute_are_each_counted_once(bench, coun
     assert bench.app.sent == [("Ana", "re: there?")]
 
 
+@pytest.mark.parametrize("drag", [5, 6])
+async def test_an_edit_above_identical_bubbles_hides_none_of_them(bench, drag):
+    first, drags = bench.app.receive("Ana", "hello", notify=False), []
+    for _ in range(22):
+        bench.app.receive("Ana", "there?", notify=False)
+
+    def edit(call):
+        drags.extend([call] if call.name == "swipePoints" else [])
+        if len(drags) == drag and not first.edited:
+            bench.app.edit(bench.app.chat("Ana"), first, "word " * 30)
+
+    bench.phone.calls.after.append(edit)
+    await bench.clean_round()
+    assert (await bench.heard()).count("there?") == 22
+
+
 async def test_a_repeat_of_the_last_stored_message_is_news(bench):
     for _ in range(3):
         bench.app.receive("Ana", "ok")

@@ -82,7 +82,8 @@ async def test_a_free_screen_sends_and_a_later_round_settles_what_the_link_could
             await world.phone.clock.advance(70)
             await world.round()
             world.app.receive("Bo", "Are you open?")
-            await world.after_a_while(lambda: len(world.app.sent) == 2)
+            # In larger steps, the phone can seem too slow to say that its screen is free.
+            await world.after_a_while(lambda: len(world.app.sent) == 2, step=0.02)
             await world.until_sends(("link", "sent"), ("screen", "sent"))
             authors = await world.daemon.database.all("SELECT author FROM chat_messages ORDER BY chat_id, id")
         assert [row[0] for row in authors] == ["contact", "deskhand"] * 2
@@ -357,3 +358,24 @@ async def test_a_card_that_comes_back_during_a_pause_shows_what_stopped_its_answ
         await world.after_a_while(lambda: "They also wrote: Never mind" in "".join(world.told))
         assert world.replies == []
         assert len(world.model.requests) == 1
+
+
+async def test_no_reply_goes_by_the_link_to_a_chat_that_a_broken_round_opened(home):
+    def lock_once_open(_):
+        if world.app.open_chat:
+            world.phone.force_stop(world.app.package)
+            world.phone.lock()
+
+    async with linked_world(home, replies, adb=True) as world, world.running():
+        world.phone.remove_lock()
+        world.phone.calls.after.append(lock_once_open)
+        first, chat = world.app.receive("Ana", "Two, please"), world.app.chat("Ana")
+        await world.after_a_while(lambda: not chat.unread)
+        await world.phone.clock.advance(30)
+        world.phone.calls.after.remove(lock_once_open)
+        world.app.edit(chat, first, "None, please")
+        world.app.receive(chat, "Thanks")
+        await world.after_a_while(lambda: "Thanks" in "".join(world.told))
+        await world.phone.clock.advance(30)
+        await world.settled()
+        assert world.replies == []

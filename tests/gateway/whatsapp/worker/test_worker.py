@@ -155,7 +155,10 @@ async def test_what_blocks_whatsapp_is_sent_once_as_a_screenshot_and_not_tapped(
     assert (taps(office.phone), office.phone.foreground) == ([], LAUNCHER)
     office.app.blocker = office.app.dialog = None
     await office.later(minutes=20)
-    assert "work again" in office.told[1] and not notice.file.exists()
+    _, about_ana, recovery = office.told
+    assert "work again" in recovery and not notice.file.exists()
+    # The alert was made up: the phone has no chat with Ana.
+    assert "No chat has this name" in about_ana
 
 
 async def test_quiet_hours_are_not_taken_for_a_recovery(office):
