@@ -29,7 +29,7 @@ _REASONS: dict[str, Text] = {
         "This conversation holds someone else's text: check that this is what you asked for."
     ),
     Reason.REACHES_CONTACTS: Text("I ask because it changes what your contacts get."),
-    Reason.GUESS: Text("I ask because the name is not an exact match."),
+    Reason.GUESS: Text("I ask because I am not sure that you mean this chat."),
     Reason.REPEAT: Text("The plan has already done something like this: check that it is not done twice."),
     Reason.NOT_ALLOWED: Text("This tool is not on your list of allowed tools."),
     Reason.RISK: Text("The model graded it as risky, or did not grade it."),

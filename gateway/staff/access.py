@@ -84,7 +84,9 @@ class Access:
         if not member or (entry and entry.state is WaitState.SENDING):
             return False
         if card and card.state is CardState.CLAIMED:
-            return card.pressed_by == member.name
+            names = [each.name for each in self._config().telegram.staff.values()]
+            has_left = bool(card.pressed_by) and card.pressed_by not in names
+            return has_left or card.pressed_by == member.name
         return entry is not None or bool(card and card.is_waiting)
 
     async def presses_on(self, user: int, card: Card) -> list[str]:

@@ -111,6 +111,16 @@ async def test_a_claim_keeps_other_staff_out_but_not_the_owner(shop):
     assert maria.received[-1].text.endswith("Sent · The owner")
 
 
+async def test_the_claim_of_someone_who_was_removed_keeps_nobody_out(shop):
+    maria, joe = shop.hire(501, "Maria"), shop.hire(502, "Joe")
+    await shop.hears("Ana", "How much?")
+    await shop.press(maria, maria.received[-1], "I'll handle it")
+    await shop.says(shop.owner, "/staff remove 501")
+    await shop.press(joe, await shop.says(joe, "/pending"), "✏️ Ana")
+    await shop.press(joe, await shop.says(joe, "Ten", reply_to=joe.received[-1]), "Send")
+    assert shop.app.chat("Ana").sent[-1] == "Ten"
+
+
 async def test_staff_answer_and_dismiss_from_the_list(shop):
     maria = shop.hire(501, "Maria")
     shop.errands.on_thread = call("tell_owner", summary="A summary")
