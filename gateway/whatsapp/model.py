@@ -124,6 +124,8 @@ class Visit:
     chat_id: int | None
     missed: bool = False
     """Another chat came up. This one may still have been open for a moment."""
+    was_left: bool = False
+    """It counts as missed, but this chat did open. It was left unread, to look at the list first."""
 
 
 class OrderedBy(StrEnum):

@@ -144,8 +144,13 @@ def _is_proved(notified: UnseenMessages, pages: JoinedPages, clues: Clues, match
     if notified not in titled and (match.chat or titled):
         return False
     is_alone = expected.just_opened and not expected.namesake_previews and titled == [notified]
+    texts = {each.text for each in worded.values()}
+    if titled == [notified] and not match.chat:
+        # A reply by the link that was never confirmed is not among its messages, but is as good a proof.
+        sent = [each.text for each in pages.bubbles[min(worded, default=0) :] if each.direction == "out"]
+        texts |= {reply for reply in clues.link_replies if any(same_words(each, reply) for each in sent)}
     # The link gives only the time of the last post, so earlier messages may be older than it says.
-    if any(timed) and len({each.text for each in worded.values()}) > 1:
+    if any(timed) and len(texts) > 1:
         return not has_twin
     # One text proves too little if a namesake may have said it too, and has written more since.
     is_list_unseen = expected.may_wait and not expected.just_opened and notified in titled

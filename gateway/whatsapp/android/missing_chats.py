@@ -42,6 +42,8 @@ _MESSAGES_IN_A_ROUND = 10
 
 _Last = ChatMessage | MessagePreview
 """The last message that is known of a chat."""
+_Sign = tuple[str, _Last]
+"""A chat's title, and that message."""
 
 
 class NeedsList(Exception):
@@ -71,7 +73,7 @@ class MissingChats:
         """Whether any chat that wrote in the last day has left the list."""
         phone, since = self._scan_state.phone, self._app.session.clock.now() - DAY
         previews = {each.title: each for each in await self._relayed()}
-        lasts: list[tuple[str, _Last]] = [
+        lasts: list[_Sign] = [
             *previews.items(),
             *await self._chats.last_written_since(phone, since),
         ]
@@ -83,18 +85,10 @@ class MissingChats:
             await self._records_shown(pages, clues, match),
             await self._previews_shown(pages, clues, match),
         )
-        signs: list[tuple[str, _Last]] = [(each.chat.title, each.last_messages[-1]) for each in alike]
+        signs: list[_Sign] = [(each.chat.title, each.last_messages[-1]) for each in alike]
         signs += [(each.title, each) for each in previews]
-        unlisted = [sign for sign in signs if not await self._may_show(self._rows_titled(sign[0]), sign[1])]
-        searched = self._scan_state.searched
-        if (due := {title for title, _ in unlisted} - searched.keys()) and clues.expected.may_wait:
-            self._scan_state.to_search |= due
-            raise NeedsList
-        gone = [
-            last
-            for title, last in unlisted
-            if title in searched and not await self._may_show(searched[title], last)
-        ]
+        unlisted = await self._not_found(signs, may_wait=clues.expected.may_wait)
+        gone = [last for title, last in unlisted if title in self._scan_state.searched]
         for preview in (each for each in previews if each in gone):
             await self._previews.move(self._scan_state.phone, preview, clues.title)
         old = {each.chat.id: each.chat for each in alike}
@@ -105,6 +99,28 @@ class MissingChats:
         ]
         found = identify_chat(pages, replace(clues, candidates=renamed), at_start=False)
         return replace(found, chat=old[found.chat.id]) if found.chat else match
+
+    async def unless_still_listed(self, match: ChatMatch, plain: ChatMatch, clues: Clues) -> ChatMatch:
+        """The `plain` match, if only one notified text speaks for a rename, and its chat is still there.
+
+        Two people may both write "hello" in the same minute.
+        """
+        notified = match.notified
+        if not notified or notified.chat.title == clues.title or plain.chat or plain.jid:
+            return match
+        if len({each.text for each in notified.messages}) > 1:
+            return match
+        sign = notified.chat.title, notified.messages[-1]
+        return match if await self._not_found([sign], may_wait=clues.expected.may_wait) else plain
+
+    async def _not_found(self, signs: Sequence[_Sign], *, may_wait: bool) -> list[_Sign]:
+        """Those that no row or search has shown. With `may_wait`, a search that is missing comes first."""
+        unlisted = [sign for sign in signs if not await self._may_show(self._rows_titled(sign[0]), sign[1])]
+        searched = self._scan_state.searched
+        if (due := {title for title, _ in unlisted} - searched.keys()) and may_wait:
+            self._scan_state.to_search |= due
+            raise NeedsList
+        return [sign for sign in unlisted if not await self._may_show(searched.get(sign[0], []), sign[1])]
 
     async def search_next(self) -> bool:
         """From the list, search for a title that `recognise` has asked about. False if there is none."""

@@ -145,7 +145,7 @@ class Opener:
             try:
                 opened = await self._read(page, visit, expected, on_purpose=on_purpose)
             except NeedsList:
-                await self._scan_state.record_missed(visit)
+                await self._scan_state.record_missed(visit, was_left=True)
                 raise
             end = page if opened.page.scroll_to_bottom else opened.page
             page = await self._app.to_latest(await self._app.as_last_seen(opened.page))
@@ -211,8 +211,11 @@ class Opener:
         return replace(expected, unbadged=True, listed=expected.listed or ())
 
     def _expectation(self, visit: Visit, others: Sequence[ListedChat]) -> Expectation:
+        namesake_previews = tuple(row.preview for row in others if row.title == visit.title)
         earlier = [
-            each for each in self._scan_state.visits if each.id != visit.id and _may_concern(each, visit)
+            each
+            for each in self._scan_state.visits
+            if each.id != visit.id and _may_concern(each, visit, namesake_previews)
         ]
         same_title = [each for each in earlier if each.title == visit.title]
         # A tap that was meant for this row, which still shows the same badge, cannot have opened it.
@@ -232,7 +235,7 @@ class Opener:
             and not self._scan_state.rows_titled(visit.title)
             and not any(each.chat_id and each.id > first.id for each in same_title),
             jid=visit.jid,
-            namesake_previews=tuple(row.preview for row in others if row.title == visit.title),
+            namesake_previews=namesake_previews,
         )
 
     async def _read(
@@ -254,7 +257,8 @@ class Opener:
         pages, page = reader.pages, reader.pages.page
         if not clues.candidates:
             match = await self._missing.recognise(pages, clues, match)
-        match = await records.without_lookalike(with_notified(pages, clues, match), pages)
+        match = await self._missing.unless_still_listed(with_notified(pages, clues, match), match, clues)
+        match = await records.without_lookalike(match, pages)
         is_unplaced = not (match.chat or match.notified) and any(
             each.chat.title == title for each in clues.notified
         )
@@ -320,13 +324,15 @@ def _may_have_shown(visit: Visit, expected: Expectation, pages: JoinedPages) -> 
     return is_described or any(abbreviates(visit.preview, bubble.text) for bubble in bubbles)
 
 
-def _may_concern(earlier: Visit, visit: Visit) -> bool:
+def _may_concern(earlier: Visit, visit: Visit, namesake_previews: Sequence[str]) -> bool:
     """Whether an earlier visit may have opened this chat.
 
     One that missed did so only if the badge shrank, or if the row has new words and no badge for them.
+    One that was left has taken a badge for sure, though later messages may have raised a larger one.
     """
+    was_emptied = earlier.was_left and earlier.unread > 0 and earlier.preview not in namesake_previews
     has_new_words = bool(earlier.preview) and earlier.preview != visit.preview and not visit.unread
-    has_lost_badge = visit.unread < earlier.unread or has_new_words
+    has_lost_badge = visit.unread < earlier.unread or has_new_words or was_emptied
     return not earlier.missed or (earlier.title == visit.title and has_lost_badge)
 
 

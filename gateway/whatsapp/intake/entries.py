@@ -132,8 +132,12 @@ class Difference:
 
 def compare(old: Sequence[ListedEntry], new: Sequence[ListedEntry], *, after_gap: bool) -> Difference:
     """If the lists share nothing, the new one is another notification, and nothing has vanished."""
+    # The last text may also be the first, as "hello" often is. That must not hide an edit in between.
+    in_place = sum(map(ListedEntry.is_same, old, new))
     for dropped in range(len(old)):
         rest = old[dropped:]
+        if len(rest) < in_place - 1:
+            break
         if len(rest) <= len(new) and all(map(ListedEntry.is_same, rest, new)):
             if not dropped or len(new) >= FULL_LIST or any(each.is_ours for each in new):
                 return Difference(kept=dict(enumerate(rest)))

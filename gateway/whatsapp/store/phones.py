@@ -259,7 +259,7 @@ class ScanState:
             if settled:
                 scan_state.settled.add(row)
         visits = await database.all(
-            """SELECT id, title, preview, time, unread, jid, chat_id, missed FROM visits
+            """SELECT id, title, preview, time, unread, jid, chat_id, missed > 0, missed = 2 FROM visits
                WHERE phone = ? ORDER BY id""",
             [phone],
         )
@@ -356,9 +356,9 @@ class ScanState:
         self.visits.append(stored)
         return stored
 
-    async def record_missed(self, visit: Visit) -> None:
-        await self._database.run("UPDATE visits SET missed = 1 WHERE id = ?", [visit.id])
-        self.visits[self.visits.index(visit)] = replace(visit, missed=True)
+    async def record_missed(self, visit: Visit, *, was_left: bool = False) -> None:
+        await self._database.run("UPDATE visits SET missed = ? WHERE id = ?", [1 + was_left, visit.id])
+        self.visits[self.visits.index(visit)] = replace(visit, missed=True, was_left=was_left)
 
     async def put_off(self, title: str, unread: int = 0) -> None:
         """This chat has been open and was not read. Its row has to be opened later."""

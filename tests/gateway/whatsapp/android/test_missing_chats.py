@@ -1,5 +1,7 @@
 """A chat keeps one record and one place on the waiting list, whatever becomes of its row."""
 
+from dataclasses import replace
+
 import pytest
 
 from agent.engines.scripted import call
@@ -604,3 +606,35 @@ async def test_a_chat_left_open_is_not_taken_for_a_notified_namesake_that_said_t
     shown = [str(request.messages) for request in shop.model.requests]
     assert "│ my own\n│ hello" in "".join(shop.told) and any("price?" in each for each in shown)
     assert not any("price?" in each and "my own" in each for each in shown)
+
+
+async def test_a_message_is_reported_when_its_chat_is_left_for_a_search_and_then_writes_more(shop):
+    def write_during_search(call):
+        if call.name == "setText" and len(new.messages) == 2:
+            shop.app.receive(new, "second", notify=False)
+            shop.app.receive(new, "third", notify=False)
+
+    await shop.hears("Ana", "price?", notify=False)
+    shop.app.chat("Ana").archived = True
+    new = shop.app.add_chat("Bo")
+    new.messages.append(replace(shop.app.chat("Ana").messages[-1]))
+    shop.app.receive(new, "first", notify=False)
+    shop.phone.calls.after.append(write_during_search)
+    await shop.round()
+    assert "│ first\n│ second\n│ third" in "".join(shop.told)
+
+
+async def test_a_new_chat_does_not_take_over_a_notified_one_that_said_the_same(shop):
+    shop.phone.lock()
+    shop.app.receive("Ana", "hello")
+    await shop.round()
+    shop.app.owner_writes(shop.app.chat("Ana"), "Hi")
+    shop.phone.force_stop(shop.app.package)
+    shop.app.receive("Bo", "my own", notify=False)
+    shop.app.receive("Bo", "hello", notify=False)
+    shop.phone.remove_lock()
+    await shop.later(minutes=2)
+    await shop.round()
+    chats = {chat.title: chat.jid for chat in await shop.service.store.chats.all()}
+    assert chats == {"Ana": shop.app.chat("Ana").jid, "Bo": None}
+    assert "│ my own\n│ hello" in "".join(shop.told)

@@ -379,3 +379,19 @@ async def test_no_reply_goes_by_the_link_to_a_chat_that_a_broken_round_opened(ho
         await world.phone.clock.advance(30)
         await world.settled()
         assert world.replies == []
+
+
+async def test_an_unconfirmed_reply_shows_which_namesake_was_answered(home):
+    async with linked_world(home, replies, adb=True, habits=Habits(reposts_reply=False)) as world:
+        async with world.running():
+            world.app.owner_writes(world.app.add_chat("Cy 🎂"), "See you")
+            world.app.receive("Cy 🌷", "Are you open?")
+            await until(lambda: world.app.sent)
+        await world.phone.clock.advance(REPOST_SECONDS)
+        async with world.running():
+            await world.until_sends(("link", "unknown"))
+            world.phone.remove_lock()
+            await world.phone.clock.advance(70)
+            await world.round()
+            await world.until_sends(("link", "sent"))
+            assert await world.daemon.whatsapp.modes.waiting.all() == []
