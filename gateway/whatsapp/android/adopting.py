@@ -147,8 +147,8 @@ def _is_proved(notified: UnseenMessages, pages: JoinedPages, clues: Clues, match
     texts = {each.text for each in worded.values()}
     if titled == [notified] and not match.chat:
         # A reply by the link that was never confirmed is not among its messages, but is as good a proof.
-        sent = [each.text for each in pages.bubbles[min(worded, default=0) :] if each.direction == "out"]
-        texts |= {reply for reply in clues.link_replies if any(same_words(each, reply) for each in sent)}
+        for bubble in pages.bubbles[min(worded, default=0) :]:
+            texts.update(clues.link_replies_in(bubble))
     # The link gives only the time of the last post, so earlier messages may be older than it says.
     if any(timed) and len(texts) > 1:
         return not has_twin

@@ -79,6 +79,11 @@ class Clues:
     link_replies: Sequence[str] = ()
     """What we may have sent to this chat by the link since it was last read."""
 
+    def link_replies_in(self, bubble: Bubble) -> list[str]:
+        return [
+            text for text in self.link_replies if bubble.direction == "out" and same_words(bubble.text, text)
+        ]
+
 
 @dataclass(frozen=True)
 class ChatMatch:
@@ -246,9 +251,7 @@ def cleared_from(pages: JoinedPages, clues: Clues, stored_until: int | None) -> 
     replies = (
         index
         for index, bubble in enumerate(bubbles)
-        if index >= (stored_until or 0)
-        and bubble.direction == "out"
-        and any(same_words(bubble.text, text) for text in clues.link_replies)
+        if index >= (stored_until or 0) and clues.link_replies_in(bubble)
     )
     if (reply := next(replies, None)) is None:
         return None

@@ -330,9 +330,9 @@ def _may_concern(earlier: Visit, visit: Visit, namesake_previews: Sequence[str])
     One that missed did so only if the badge shrank, or if the row has new words and no badge for them.
     One that was left has taken a badge for sure, though later messages may have raised a larger one.
     """
-    was_emptied = earlier.was_left and earlier.unread > 0 and earlier.preview not in namesake_previews
+    took_badge = earlier.was_left and earlier.unread > 0 and earlier.preview not in namesake_previews
     has_new_words = bool(earlier.preview) and earlier.preview != visit.preview and not visit.unread
-    has_lost_badge = visit.unread < earlier.unread or has_new_words or was_emptied
+    has_lost_badge = visit.unread < earlier.unread or has_new_words or took_badge
     return not earlier.missed or (earlier.title == visit.title and has_lost_badge)
 
 

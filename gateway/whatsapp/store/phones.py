@@ -357,7 +357,8 @@ class ScanState:
         return stored
 
     async def record_missed(self, visit: Visit, *, was_left: bool = False) -> None:
-        await self._database.run("UPDATE visits SET missed = ? WHERE id = ?", [1 + was_left, visit.id])
+        missed = 2 if was_left else 1  # Queries count both values as missed.
+        await self._database.run("UPDATE visits SET missed = ? WHERE id = ?", [missed, visit.id])
         self.visits[self.visits.index(visit)] = replace(visit, missed=True, was_left=was_left)
 
     async def put_off(self, title: str, unread: int = 0) -> None:

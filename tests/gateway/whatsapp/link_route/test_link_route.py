@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import asynccontextmanager
 
 import pytest
 from click.testing import CliRunner
@@ -69,10 +70,13 @@ async def test_a_phone_with_only_a_link_answers_while_locked_and_is_healthy(home
         assert world.phone.calls.count == 0
 
 
-async def test_a_free_screen_sends_and_a_later_round_settles_what_the_link_could_not_prove(home):
+@asynccontextmanager
+async def round_after_unconfirmed_reply(home, title, namesake=None):
     async with linked_world(home, replies, adb=True, habits=Habits(reposts_reply=False)) as world:
         async with world.running():
-            world.app.receive("Ana", "Are you open?")
+            if namesake:
+                world.app.owner_writes(world.app.add_chat(namesake), "See you")
+            world.app.receive(title, "Are you open?")
             await until(lambda: world.app.sent)
         # The daemon stopped while it waited for the reply to come back.
         await world.phone.clock.advance(REPOST_SECONDS)
@@ -81,13 +85,24 @@ async def test_a_free_screen_sends_and_a_later_round_settles_what_the_link_could
             world.phone.remove_lock()
             await world.phone.clock.advance(70)
             await world.round()
-            world.app.receive("Bo", "Are you open?")
-            # In larger steps, the phone can seem too slow to say that its screen is free.
-            await world.after_a_while(lambda: len(world.app.sent) == 2, step=0.02)
-            await world.until_sends(("link", "sent"), ("screen", "sent"))
-            authors = await world.daemon.database.all("SELECT author FROM chat_messages ORDER BY chat_id, id")
-        assert [row[0] for row in authors] == ["contact", "deskhand"] * 2
-        assert len(world.replies) == 1
+            yield world
+
+
+async def test_a_free_screen_sends_and_a_later_round_settles_what_the_link_could_not_prove(home):
+    async with round_after_unconfirmed_reply(home, "Ana") as world:
+        world.app.receive("Bo", "Are you open?")
+        # In larger steps, the phone can seem too slow to say that its screen is free.
+        await world.after_a_while(lambda: len(world.app.sent) == 2, step=0.02)
+        await world.until_sends(("link", "sent"), ("screen", "sent"))
+        authors = await world.daemon.database.all("SELECT author FROM chat_messages ORDER BY chat_id, id")
+    assert [row[0] for row in authors] == ["contact", "deskhand"] * 2
+    assert len(world.replies) == 1
+
+
+async def test_an_unconfirmed_reply_shows_which_namesake_was_answered(home):
+    async with round_after_unconfirmed_reply(home, "Cy 🌷", namesake="Cy 🎂") as world:
+        await world.until_sends(("link", "sent"))
+        assert await world.daemon.whatsapp.modes.waiting.all() == []
 
 
 async def test_after_a_withdrawal_a_reply_goes_only_when_the_owner_taps_again(home):
@@ -379,19 +394,3 @@ async def test_no_reply_goes_by_the_link_to_a_chat_that_a_broken_round_opened(ho
         await world.phone.clock.advance(30)
         await world.settled()
         assert world.replies == []
-
-
-async def test_an_unconfirmed_reply_shows_which_namesake_was_answered(home):
-    async with linked_world(home, replies, adb=True, habits=Habits(reposts_reply=False)) as world:
-        async with world.running():
-            world.app.owner_writes(world.app.add_chat("Cy 🎂"), "See you")
-            world.app.receive("Cy 🌷", "Are you open?")
-            await until(lambda: world.app.sent)
-        await world.phone.clock.advance(REPOST_SECONDS)
-        async with world.running():
-            await world.until_sends(("link", "unknown"))
-            world.phone.remove_lock()
-            await world.phone.clock.advance(70)
-            await world.round()
-            await world.until_sends(("link", "sent"))
-            assert await world.daemon.whatsapp.modes.waiting.all() == []
