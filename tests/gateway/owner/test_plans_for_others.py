@@ -10,7 +10,6 @@ from agent.jobs.store import JobSpec
 from agent.routines.records import RoutineDraft
 from gateway.backup.unfinished import close_unfinished
 from gateway.simulator.telegram.server import TelegramStandIn
-from tests.support.daemon_process import run_deskhand
 from tests.support.plans import Held, open_studio, studio, todo, using  # noqa: F401
 from tests.support.team import settled
 
@@ -157,6 +156,13 @@ async def test_no_attempt_acts_on_what_another_paused_to_ask(studio):
     assert result["_status"] == "paused" and not await studio.tasks()
 
 
+async def add_routine(studio, schedule):
+    """Not by the command line, whose clock is the real one and not the daemon's."""
+    store = studio.daemon.routines.store
+    draft = RoutineDraft("flour", "exec_agent", schedule, "Order", 0, "r", None, None, False)
+    return await store.add(store.checked(draft))
+
+
 async def test_a_routines_plan_is_listed_and_cancelled_on_telegram(home):
     async with (
         TelegramStandIn.serve() as server,
@@ -171,7 +177,7 @@ async def test_a_routines_plan_is_listed_and_cancelled_on_telegram(home):
             return waiting.result()
 
         studio.script(step=PAUSE)
-        await run_deskhand("routine", "add", "flour", "--schedule=once:1m", "--prompt=Order", "--agent=r")
+        await add_routine(studio, "once:1m")
         first = await shown(lambda message: message.buttons)
         chat.write("/plan")
         again = await shown(lambda message: message.buttons and message.id != first.id)
@@ -182,9 +188,7 @@ async def test_a_routines_plan_is_listed_and_cancelled_on_telegram(home):
 
 
 async def start_routine(studio):
-    routines = studio.daemon.routines
-    draft = RoutineDraft("flour", "exec_agent", "every:1d", "Order", 0, "r", None, None, False)
-    return await routines.scheduler.run_now(await routines.store.add(routines.store.checked(draft)))
+    return await studio.daemon.routines.scheduler.run_now(await add_routine(studio, "every:1d"))
 
 
 async def record_of(studio, run):
