@@ -22,13 +22,14 @@ from gateway.whatsapp.android.file_sending import FileSender
 from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.matching import listed
 from gateway.whatsapp.android.missing_chats import NeedsList
-from gateway.whatsapp.android.opening import OpenChat, Opener, UnopenedChats
+from gateway.whatsapp.android.opening import OpenChat, Opener
 from gateway.whatsapp.android.pushed_files import delete_pushed
 from gateway.whatsapp.android.scan import Scan
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, Ids
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Dialog, Other, Row
 from gateway.whatsapp.android.sending import Finder, ScreenSender, mark_sent
 from gateway.whatsapp.android.storing import ChatRecords
+from gateway.whatsapp.android.unopened import UnopenedChats
 from gateway.whatsapp.comparing import abbreviates
 from gateway.whatsapp.deciding.tasks import DecisionTasks
 from gateway.whatsapp.model import Chat, OpenFailure, RoundReport, Send, SendFailure, SendStep, is_wordless

@@ -16,10 +16,10 @@ from gateway.whatsapp.android.app import App, can_scroll, distance_to_top
 from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.matching import listed, may_be_at, previews, whole_rows
 from gateway.whatsapp.android.missing_chats import MissingChats
-from gateway.whatsapp.android.opening import UnopenedChats
 from gateway.whatsapp.android.renames import RenameTracker, is_put_off
 from gateway.whatsapp.android.screens.model import ChatList, Row
 from gateway.whatsapp.android.storing import ChatRecords
+from gateway.whatsapp.android.unopened import UnopenedChats
 from gateway.whatsapp.comparing import abbreviates, comparable
 from gateway.whatsapp.deciding.policy import seconds_into_day
 from gateway.whatsapp.model import Chat, ListedChat, OpenFailure, Visit

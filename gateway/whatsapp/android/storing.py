@@ -28,10 +28,11 @@ from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.model import Bubble
 from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, Send, SendState
 from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.identities import Identities
 from gateway.whatsapp.store.notified import NotifiedChats, UnseenMessages
 from gateway.whatsapp.store.orders import Contacts
 from gateway.whatsapp.store.outbox import Outbox, SendFiles
-from gateway.whatsapp.store.rules import ChatRules, Identities
+from gateway.whatsapp.store.rules import ChatRules
 
 _MESSAGES_COMPARED = 30
 

@@ -15,7 +15,8 @@ from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.wording import Line, excerpt, heading, quoted, spans_of, status_of_send, time_of
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.chats import Chats
-from gateway.whatsapp.store.rules import ChatRules, Identities
+from gateway.whatsapp.store.identities import Identities
+from gateway.whatsapp.store.rules import ChatRules
 from gateway.whatsapp.store.waiting import Waiting, WaitingList, WaitState
 
 WAITING_TOPIC = "whatsapp-waiting"

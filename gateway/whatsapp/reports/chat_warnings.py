@@ -12,7 +12,8 @@ from gateway.whatsapp.reports.wording import Line, heading, spans_of
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.cards import REMIND_AFTER_SECONDS
 from gateway.whatsapp.store.chats import Chats
-from gateway.whatsapp.store.rules import ChatRules, Identities
+from gateway.whatsapp.store.identities import Identities
+from gateway.whatsapp.store.rules import ChatRules
 
 RENAME_TOPIC = "whatsapp-rename"
 

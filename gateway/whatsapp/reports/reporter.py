@@ -29,9 +29,10 @@ from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.cards import Cards
 from gateway.whatsapp.store.chats import ChatMedia, Chats
 from gateway.whatsapp.store.decisions import Action, Decisions
+from gateway.whatsapp.store.identities import Identities
 from gateway.whatsapp.store.phones import EVERYDAY, IncidentKind, Incidents
 from gateway.whatsapp.store.previews import MessagePreview, Previews
-from gateway.whatsapp.store.rules import ChatRules, Identities
+from gateway.whatsapp.store.rules import ChatRules
 
 BLOCKED_SCREENS = "blocked-*.jpg"
 

@@ -7,7 +7,8 @@ from agent.store.database import Database
 from gateway.whatsapp.comparing import is_called, may_be_titled
 from gateway.whatsapp.model import Chat, ChatRule, Mode
 from gateway.whatsapp.store.chats import Chats
-from gateway.whatsapp.store.rules import ChatRules, Identities
+from gateway.whatsapp.store.identities import Identities
+from gateway.whatsapp.store.rules import ChatRules
 
 
 async def has_old_rules(database: Database) -> bool:

@@ -12,12 +12,13 @@ from gateway.whatsapp.store.chats import MIGRATIONS, ChatMedia, Chats
 from gateway.whatsapp.store.decisions import Decision, Decisions
 from gateway.whatsapp.store.dictated import DictatedMessages
 from gateway.whatsapp.store.history import History
+from gateway.whatsapp.store.identities import Identities
 from gateway.whatsapp.store.notified import NotifiedChats
 from gateway.whatsapp.store.orders import Contacts, Orders
 from gateway.whatsapp.store.outbox import Outbox, SendCheck, SendFiles
 from gateway.whatsapp.store.phones import Incidents, PhoneCounters
 from gateway.whatsapp.store.previews import Backlog, Previews
-from gateway.whatsapp.store.rules import ChatRules, Identities
+from gateway.whatsapp.store.rules import ChatRules
 
 
 class WhatsAppStore:

@@ -4,7 +4,7 @@ import pytest
 
 from gateway.phone.failure import FailureCode
 from gateway.simulator.u2.methods import U2Methods
-from gateway.whatsapp.android.opening import FIRST_PAUSE_SECONDS
+from gateway.whatsapp.android.unopened import FIRST_PAUSE_SECONDS
 from gateway.whatsapp.model import OrderedBy
 from tests.support.rounds import open_bench
 
