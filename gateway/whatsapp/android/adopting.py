@@ -102,10 +102,18 @@ def misses_notified(pages: JoinedPages, clues: Clues, match: ChatMatch) -> bool:
         return False
     bubbles = pages.bubbles
     return any(
-        len(bubbles) < len(each.messages) + _MAX_BUBBLES_BETWEEN and align(bubbles, 0, each.messages).missing
+        len(bubbles) < len(each.messages) + _MAX_BUBBLES_BETWEEN and _may_be_above(bubbles, each.messages)
         for each in clues.notified
         if each.chat.title == clues.title or (match.jid and match.jid == each.chat.jid)
     )
+
+
+def _may_be_above(bubbles: Sequence[Bubble], messages: Sequence[ChatMessage]) -> bool:
+    """A bubble with other words is only a guess, until all the bubbles of that time have been seen."""
+    found = align(bubbles, 0, messages)
+    guessed = [each for at, each in found.changed.items() if not has_words(bubbles[at], each.text)]
+    top = next((each for each in bubbles if each.time), None)
+    return bool(found.missing) or any(top is None or _may_be_at(top, each) for each in guessed)
 
 
 def with_notified(pages: JoinedPages, clues: Clues, match: ChatMatch) -> ChatMatch:
@@ -140,7 +148,8 @@ def _is_proved(notified: UnseenMessages, pages: JoinedPages, clues: Clues, match
         for preview in expected.namesake_previews
         for message in notified.messages[-1:]
     )
-    titled = [each for each in clues.notified if each.chat.title == clues.title]
+    titles = (clues.title, match.chat.title) if match.chat else (clues.title,)
+    titled = [each for each in clues.notified if each.chat.title in titles]
     if notified not in titled and (match.chat or titled):
         return False
     is_alone = expected.just_opened and not expected.namesake_previews and titled == [notified]

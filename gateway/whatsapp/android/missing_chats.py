@@ -14,6 +14,7 @@ from dataclasses import replace
 from functools import partial
 
 from agent.system.clock import DAY
+from gateway.phone.dump import emoji_of
 from gateway.phone.notifications import tag_of
 from gateway.text.marks import clean
 from gateway.whatsapp.android.app import App, can_scroll
@@ -31,12 +32,13 @@ from gateway.whatsapp.comparing import (
     name_of,
 )
 from gateway.whatsapp.deciding.policy import seconds_into_day
-from gateway.whatsapp.model import Author, ChatMessage, ListedChat
+from gateway.whatsapp.model import Author, Chat, ChatMessage, ListedChat
 from gateway.whatsapp.store.phones import PassedRow, ScanState
 from gateway.whatsapp.store.previews import MessagePreview, Previews
 
 # Rows, bubbles and the phone's clock all show whole minutes.
 _ROUNDING_SECONDS = 120
+_SOON_SECONDS = 30 * 60
 # A row may have been passed before its chat's latest messages came.
 _MESSAGES_IN_A_ROUND = 10
 
@@ -216,19 +218,25 @@ class MissingChats:
         if not rows or any(_previews(row, last.text) for row in rows):
             return bool(rows)
         if isinstance(last, ChatMessage):
-            theirs = await self._namesakes_words(rows[0].title, last.chat_id)
-            rows = [row for row in rows if not any(map(partial(_previews, row), theirs))]
+            rows = await self._without_namesakes(rows, await self._chats.chat(last.chat_id))
         written = await self._seconds_into_today(last)
+        has_old_row = any(seconds_into_day(row.time) is None for row in rows)
+        if has_old_row and written is not None and not await self._is_surely_todays(last, written):
+            return True
         return not all(_is_before(row.time, written) for row in rows)
 
-    async def _namesakes_words(self, title: str, chat_id: int) -> list[str]:
-        namesakes = await self._identities.titled(self._scan_state.phone, comparable(title))
-        return [
+    async def _without_namesakes(self, rows: Sequence[PassedRow], chat: Chat) -> list[PassedRow]:
+        titled = await self._identities.titled(self._scan_state.phone, comparable(rows[0].title))
+        namesakes = [each for each in titled if each.id != chat.id]
+        if any(not may_be_titled(each.title, chat.title) for each in namesakes):
+            # Their names differ only by emoji, which a search shows and the list does not.
+            rows = [row for row in rows if emoji_of(row.title)]
+        theirs = [
             message.text
-            for chat in namesakes
-            if chat.id != chat_id
-            for message in await self._chats.recent(chat.id, _MESSAGES_IN_A_ROUND)
+            for each in namesakes
+            for message in await self._chats.recent(each.id, _MESSAGES_IN_A_ROUND)
         ]
+        return [row for row in rows if not any(map(partial(_previews, row), theirs))]
 
     async def _seconds_into_today(self, message: _Last) -> int | None:
         """The earliest that it can have been written, by the phone's clock. None if that may not be today."""
@@ -238,6 +246,12 @@ class MissingChats:
         seen = (message.written_at or message.seen_at) - await self._last_midnight()
         shown = seconds_into_day(message.time if isinstance(message, ChatMessage) else None) or 0
         return shown if seen >= 0 and shown <= seen + _ROUNDING_SECONDS else None
+
+    async def _is_surely_todays(self, message: _Last, written: int) -> bool:
+        """A bubble shows no day, so one that was read long after its time may be from an earlier day."""
+        if not isinstance(message, ChatMessage) or message.written_at:
+            return True
+        return message.seen_at - await self._last_midnight() - written <= _SOON_SECONDS
 
     async def _last_midnight(self) -> float:
         if self._midnight is None:

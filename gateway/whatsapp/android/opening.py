@@ -13,7 +13,7 @@ from gateway.whatsapp.android.adopting import with_notified
 from gateway.whatsapp.android.app import App, is_drawn
 from gateway.whatsapp.android.camera import BubbleCamera
 from gateway.whatsapp.android.hooks import RoundHooks
-from gateway.whatsapp.android.matching import Expectation, listed, whole_rows
+from gateway.whatsapp.android.matching import ChatMatch, Clues, Expectation, listed, whole_rows
 from gateway.whatsapp.android.missing_chats import MissingChats, NeedsList
 from gateway.whatsapp.android.pages import JoinedPages, has_moved
 from gateway.whatsapp.android.reading import ChatReader
@@ -251,16 +251,7 @@ class Opener:
         reader = ChatReader(self._app, page, clues, self._take_photos)
         match = await reader.run()
         pages, page = reader.pages, reader.pages.page
-        if not clues.candidates:
-            match = await self._missing.recognise(pages, clues, match)
-        match = await self._missing.unless_still_listed(with_notified(pages, clues, match), match, clues)
-        match = await records.without_lookalike(match, pages)
-        is_unplaced = not (match.chat or match.notified) and any(
-            each.chat.title == title for each in clues.notified
-        )
-        if is_unplaced and expected.may_wait and not expected.just_opened:
-            # Only the list shows whether a namesake may have raised the notification with this title.
-            raise NeedsList
+        match = await self._with_other_records(pages, visit, clues, match)
         # Without a record or a badge we only guess what is new, and a reply might not find the chat again.
         on_purpose &= bool(match.chat or match.notified or expected.unread or pages.unread_count)
         async with records.chats.database.transaction():
@@ -290,6 +281,37 @@ class Opener:
             raise self._app.session.yield_to_owner()
         return OpenChat(chat, page, visit, match.ambiguous)
 
+    async def _with_other_records(
+        self, pages: JoinedPages, visit: Visit, clues: Clues, match: ChatMatch
+    ) -> ChatMatch:
+        """The match with the record that the chat had under an old title, and with its notified messages."""
+        expected = clues.expected
+        if not clues.candidates:
+            match = await self._missing.recognise(pages, clues, match)
+        if match.chat and match.chat.title != clues.title:
+            clues = await self._records.with_old_title(clues, match.chat)
+        is_notified = any(each.chat.title == clues.title for each in clues.notified)
+        if is_notified and expected.namesake_previews and not (match.chat or match.notification):
+            clues = await self._as_they_are_now(pages, visit, clues)
+        match = await self._missing.unless_still_listed(with_notified(pages, clues, match), match, clues)
+        match = await self._records.without_lookalike(match, pages)
+        is_unplaced = is_notified and not (match.chat or match.notified)
+        if is_unplaced and expected.may_wait and not expected.just_opened:
+            # Only the list shows whether a namesake may have raised the notification with this title.
+            raise NeedsList
+        return match
+
+    async def _as_they_are_now(self, pages: JoinedPages, visit: Visit, clues: Clues) -> Clues:
+        """The clues that tell namesakes apart, less those that are out of date now that one is open."""
+        expected, notifications = clues.expected, clues.notifications
+        # An earlier opening of a namesake may have cleared its notification, which then proves nothing.
+        if notifications and not expected.unbadged:
+            showing = {each.tag for each in await self._app.session.device.notifications(self._app.package)}
+            notifications = [each for each in notifications if each.tag in showing]
+        previews = _namesake_previews(visit.preview, expected.namesake_previews, pages)
+        expected = replace(expected, namesake_previews=previews)
+        return replace(clues, expected=expected, notifications=notifications)
+
     async def _take_photos(self, pages: JoinedPages, first_new: int) -> None:
         self._camera = self._camera or (self._hooks.camera(self._app) if self._hooks else None)
         if self._camera:
@@ -307,6 +329,24 @@ class Opener:
         is_first_doubt = row not in self._doubted
         self._doubted.add(row)
         return has_news or is_first_doubt
+
+
+def _namesake_previews(tapped: str, others: Sequence[str], pages: JoinedPages) -> tuple[str, ...]:
+    """If the list moved under the tap, one of the `others` is this chat's row, and `tapped` is not."""
+    bubbles = pages.bubbles
+    places = {
+        preview: at
+        for preview in (tapped, *others)
+        for at, bubble in enumerate(bubbles)
+        if abbreviates(preview, bubble.text)
+    }
+    if tapped in places or len(places) != 1 or pages.page.draft:
+        return tuple(others)
+    [(own, at)] = places.items()
+    # Another row may have described a later attachment, or shown words that have changed since.
+    if others.count(own) > 1 or any(each.kind != "text" or each.edited for each in bubbles[at + 1 :]):
+        return tuple(others)
+    return tuple(each for each in (tapped, *others) if each and each != own)
 
 
 def _ends_with_attachment(pages: JoinedPages) -> bool:

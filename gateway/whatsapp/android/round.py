@@ -1,6 +1,7 @@
 """A round: read every unread chat on one phone, have each decided, and send what was decided."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
@@ -169,12 +170,14 @@ class ScreenPass:
 
     async def run(self) -> None:
         if isinstance(screen := await self._app.launch(), ChatScreen):
+            # A touch during the launch passes for ours, and may have left another chat for this one.
+            self._scan.may_miss_open_chat = math.isfinite(self._scan.last_used_at)
             await self._read_open_chat(screen)
         elif self._app.restarted:
             self._scan.suspect_any_row()
         else:
             await self._opener.note_no_chat_open()
-            self._scan.was_stopped = not self._app.session.resumed_app
+            self._scan.may_miss_open_chat = not self._app.session.resumed_app
         while await self._step(await self._app.to_list()):
             pass
         if self._has_lost_a_chat_screen and not self._has_read_a_chat:

@@ -61,8 +61,8 @@ class Scan:
         self.reads: Counter[str] = Counter()
         self.cut_short = False
         self.left_closed: dict[ListedChat, None] = {}
-        self.was_stopped = False
-        """WhatsApp had been stopped, so a chat that the owner left open is no longer showing."""
+        self.may_miss_open_chat = False
+        """The chat that the owner left open may not be the one that the round began in."""
         self.last_used_at = -math.inf
         """When the phone was last touched before this round."""
         self.left_open: set[ListedChat] = set()
@@ -343,7 +343,7 @@ class Scan:
         if entry in self.state.rows_titled(entry.title):
             return False
         if self._recognition.visits_to(row):
-            return not await self._shows_what_was_read(entry)
+            return not (await self._shows_what_was_read(entry) or await self._is_old_namesake(entry))
         before = self.state.rows_titled(entry.title)
         has_changed = before and all(each.preview != entry.preview for each in before)
         if has_changed and (await self._hooks.awaits_owner(entry) or await self._is_revised(row, entry)):
@@ -380,7 +380,7 @@ class Scan:
 
     async def _may_have_been_left_open(self, entry: ListedChat) -> bool:
         """Whether a message came after the last touch, with no badge or notification, as in an open chat."""
-        if not self.was_stopped:
+        if not self.may_miss_open_chat:
             return False
         before, written = self.state.rows_titled(entry.title), seconds_into_day(entry.time)
         if written is None or any(
@@ -435,6 +435,13 @@ class Scan:
                 ):
                     return True
         return False
+
+    async def _is_old_namesake(self, entry: ListedChat) -> bool:
+        """Whether the row is from an earlier day, and the chat that we visited has another row."""
+        visited = {visit.chat_id for visit in self.state.visits_to(entry.title)}
+        if seconds_into_day(entry.time) is not None or len(visited) > 1 or self._is_interrupted():
+            return False
+        return any([await self._shows_what_was_read(row) for row in self.state.rows_titled(entry.title)])
 
     def _may_have_been_tapped(self, entry: ListedChat) -> bool:
         # Before the first full scan, an unknown row further down is only one that we had not reached.

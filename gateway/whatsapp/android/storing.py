@@ -81,6 +81,13 @@ class ChatRecords:
         replies = await self.notified.unseen_link_replies(chat_ids)
         return Clues(title, expected, candidates, notifications, notified, replies)
 
+    async def with_old_title(self, clues: Clues, renamed: Chat) -> Clues:
+        """Add what was notified under the title that the chat had until now."""
+        old = await self.clues(renamed.title, replace(clues.expected, jid=renamed.jid), ())
+        known = {each.chat.id for each in clues.notified}
+        notified = [*clues.notified, *(each for each in old.notified if each.chat.id not in known)]
+        return replace(clues, notified=notified, link_replies=[*clues.link_replies, *old.link_replies])
+
     async def _candidates(self, title: str, jids: Sequence[str | None]) -> list[Candidate]:
         chats = await self.chats.chats_titled(self.phone, title)
         for jid in filter(None, jids):
