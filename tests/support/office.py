@@ -157,3 +157,11 @@ class Office:
         notice = await next(each for each in self.service.commands() if each.name == name).run(typed)
         await self.service.idle()
         return text_of(notice)
+
+
+async def waiting(office):
+    return [(each.title, len(each.written)) for each in await office.service.modes.waiting.all()]
+
+
+async def titles(office):
+    return [chat.title for chat in await office.service.store.chats.all()]

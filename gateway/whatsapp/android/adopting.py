@@ -130,6 +130,21 @@ def with_notified(pages: JoinedPages, clues: Clues, match: ChatMatch) -> ChatMat
     return replace(match, notified=found[0], jid=match.jid or chat.jid, kind=kind)
 
 
+def is_guessed(pages: JoinedPages, match: ChatMatch) -> bool:
+    """Whether only the title joins the chat to a notified record, since no bubble has any of its words."""
+    if not (match.notified and match.notified.is_only_notified) or match.notification:
+        return False
+    texts = [each.text for each in match.notified.messages]
+    return not any(has_words(bubble, text) for bubble in pages.bubbles for text in texts)
+
+
+def may_be_on_record(clues: Clues) -> bool:
+    """Whether a chat that was read before has a notified text, or one that may have been it."""
+    texts = {message.text for each in clues.notified for message in each.messages}
+    stored = (message for each in clues.candidates for message in each.last_messages)
+    return any(each.text in texts or each.edited or each.kind == "deleted" for each in stored)
+
+
 def _is_proved(notified: UnseenMessages, pages: JoinedPages, clues: Clues, match: ChatMatch) -> bool:
     chat, notification, expected = notified.chat, match.notification, clues.expected
     if notification:

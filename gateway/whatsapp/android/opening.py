@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
-from gateway.whatsapp.android.adopting import with_notified
+from gateway.whatsapp.android.adopting import is_guessed, may_be_on_record, with_notified
 from gateway.whatsapp.android.app import App, is_drawn
 from gateway.whatsapp.android.camera import BubbleCamera
 from gateway.whatsapp.android.hooks import RoundHooks
@@ -293,24 +293,39 @@ class Opener:
         is_notified = any(each.chat.title == clues.title for each in clues.notified)
         if is_notified and expected.namesake_previews and not (match.chat or match.notification):
             clues = await self._as_they_are_now(pages, visit, clues)
-        match = await self._missing.unless_still_listed(with_notified(pages, clues, match), match, clues)
+        joined = with_notified(pages, clues, match)
+        if (
+            joined.notified
+            and is_guessed(pages, joined)
+            and joined.notified.key in await self._showing_tags()
+        ):
+            # Opening its chat would have cleared that notification.
+            joined = match
+        match = await self._missing.unless_still_listed(joined, match, clues)
         match = await self._records.without_lookalike(match, pages)
         is_unplaced = is_notified and not (match.chat or match.notified)
         if is_unplaced and expected.may_wait and not expected.just_opened:
             # Only the list shows whether a namesake may have raised the notification with this title.
             raise NeedsList
+        visited = {each.chat_id for each in self._scan_state.visits if each.title != visit.title}
+        if match.chat and match.chat.id in visited and match.stored_until is not None:
+            # It was open under its old title, so messages may have come with no badge.
+            match = replace(match, fresh_from=match.stored_until)
         return match
 
     async def _as_they_are_now(self, pages: JoinedPages, visit: Visit, clues: Clues) -> Clues:
         """The clues that tell namesakes apart, less those that are out of date now that one is open."""
         expected, notifications = clues.expected, clues.notifications
         # An earlier opening of a namesake may have cleared its notification, which then proves nothing.
-        if notifications and not expected.unbadged:
-            showing = {each.tag for each in await self._app.session.device.notifications(self._app.package)}
+        if notifications and not (expected.interrupted or may_be_on_record(clues)):
+            showing = await self._showing_tags()
             notifications = [each for each in notifications if each.tag in showing]
         previews = _namesake_previews(visit.preview, expected.namesake_previews, pages)
         expected = replace(expected, namesake_previews=previews)
         return replace(clues, expected=expected, notifications=notifications)
+
+    async def _showing_tags(self) -> set[str | None]:
+        return {each.tag for each in await self._app.session.device.notifications(self._app.package)}
 
     async def _take_photos(self, pages: JoinedPages, first_new: int) -> None:
         self._camera = self._camera or (self._hooks.camera(self._app) if self._hooks else None)

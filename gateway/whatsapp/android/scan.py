@@ -339,6 +339,9 @@ class Scan:
 
     async def _has_news_without_badge(self, row: Row, entry: ListedChat) -> bool:
         if await self._has_unseen_messages(entry) or await self._may_be_renamed(row, entry):
+            is_tapped = self._may_have_been_tapped(entry) or self._recognition.visits_to(row)
+            if not (row.has_tick or is_tapped) and await self._may_have_been_left_open(entry):
+                self.left_open.add(entry)
             return True
         if entry in self.state.rows_titled(entry.title):
             return False

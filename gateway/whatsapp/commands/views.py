@@ -75,9 +75,10 @@ class ViewCommands:
         """`NAME` or `#NUMBER` shows a chat's last messages. `#NUMBER MESSAGE` shows those before one."""
         store, typed = self.store, typed.strip()
         if numbered := _BY_NUMBER.fullmatch(typed):
-            if not await store.chats.find(int(numbered[1])):
+            entries = meant_by(await directory(store.database), f"#{numbered[1]}")
+            if not (entries and entries[0].id):
                 raise DeskhandError(_NO_SUCH_CHAT(self.config.language))
-            return await self._page(int(numbered[1]), int(numbered[2] or 0))
+            return await self._page(entries[0].id, int(numbered[2] or 0))
         entries = [] if typed == "?" else meant_by(await directory(store.database), typed)
         if len({entry.name for entry in entries}) > 1:
             await entry_meant(store, typed, self.config.language)

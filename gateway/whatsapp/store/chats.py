@@ -101,6 +101,7 @@ class Chats:
         for (table,) in tables:
             query = f"UPDATE OR REPLACE {table} SET chat_id = ? WHERE chat_id = ?"
             await self.database.run(query, [into_id, old_id])
+        await self.database.run("INSERT INTO merged_chats VALUES (?, ?)", [old_id, into_id])
         await self.database.run("DELETE FROM chats WHERE id = ?", [old_id])
 
     async def add_message(

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from agent.language import Sentence
@@ -28,6 +28,8 @@ class Entry:
     is_group: bool = False
     on_phone: bool = True
     """False if only an alert or a notification has named it."""
+    old_ids: tuple[int, ...] = field(default=(), compare=False)
+    """Those of the records that were joined to this one."""
 
     @cached_property
     def name(self) -> str:
@@ -55,9 +57,14 @@ class UnclearChat(DeskhandError):
 
 
 async def directory(database: Database) -> list[Entry]:
+    merged = defaultdict[int, tuple[int, ...]](tuple)
+    for old_id, chat_id in await database.all("SELECT old_id, chat_id FROM merged_chats"):
+        merged[chat_id] += (old_id,)
     entries = [
-        Entry(row["phone"], row["title"], row["id"], row["jid"], row["kind"] == ChatKind.GROUP)
-        for row in await database.all("SELECT * FROM chats ORDER BY id")
+        Entry(phone, title, chat_id, jid, kind == ChatKind.GROUP, old_ids=merged[chat_id])
+        for phone, title, chat_id, jid, kind in await database.all(
+            "SELECT phone, title, id, jid, kind FROM chats ORDER BY id"
+        )
     ]
     known = defaultdict[tuple[str, str], list[str]](list)
     for entry in entries:
@@ -78,7 +85,7 @@ def exactly(entries: list[Entry], typed: str) -> list[Entry]:
     """Those with this name, phone number or #id."""
     typed = clean(typed)
     if is_id(typed):
-        return [entry for entry in entries if entry.id == int(typed[1:])]
+        return [entry for entry in entries if int(typed[1:]) in (entry.id, *entry.old_ids)]
     name = name_of(typed)
     return [
         entry for entry in entries if name.removeprefix("00") == entry.number or is_called(typed, entry.title)

@@ -9,31 +9,13 @@ from gateway.phone.notifications import tag_of
 from gateway.simulator.faults import LinkDropped
 from gateway.whatsapp.model import Author, ChatKind, ChatRule, Mode
 from gateway.whatsapp.store.previews import MessagePreview
-from tests.support.office import HELLO, actions_of, text_of
+from tests.support.office import HELLO, actions_of, text_of, titles, waiting
 
 AD = "Hello! Can I get more info on this?"
 
 
-@pytest.fixture(params=[0, 14], ids=["short list", "long list"])
-async def shop(request, office):
-    for number in range(request.param):
-        office.app.receive(f"Friend {number}", "old news", read=True, ago=90_000 + number)
-    office.model.follow(lambda _: call("tell_owner", summary="News."))
-    await office.round()
-    await office.later(minutes=1)
-    return office
-
-
-async def waiting(office):
-    return [(each.title, len(each.written)) for each in await office.service.modes.waiting.all()]
-
-
 def swipes(office):
     return sum(each.action == "swipe" for each in office.phone.inputs)
-
-
-async def titles(office):
-    return [chat.title for chat in await office.service.store.chats.all()]
 
 
 @pytest.mark.parametrize("is_left_open", [False, True])
@@ -638,103 +620,3 @@ async def test_a_new_chat_does_not_take_over_a_notified_one_that_said_the_same(s
     chats = {chat.title: chat.jid for chat in await shop.service.store.chats.all()}
     assert chats == {"Ana": shop.app.chat("Ana").jid, "Bo": None}
     assert "│ my own\n│ hello" in "".join(shop.told)
-
-
-async def notified_while_locked(shop, *messages):
-    shop.phone.lock()
-    for chat, text in messages:
-        shop.app.receive(chat, text)
-    await shop.round()
-
-
-async def unlock(shop):
-    shop.phone.remove_lock()
-    await shop.later(minutes=2)
-    await shop.round()
-
-
-async def test_a_renamed_chat_takes_over_what_was_notified_under_its_old_title(shop):
-    shop.app.receive(first := shop.app.add_chat("Cy"), "hi", notify=False)
-    shop.app.receive(shop.app.add_chat("Cy"), "hello", notify=False)
-    await shop.round()
-    await notified_while_locked(shop, (first, "price?"), (first, "for ten"))
-    shop.app.rename(first, "Cy Ruiz")
-    shop.app.mark_read(first)
-    await unlock(shop)
-    chats = {chat.title: chat.jid for chat in await shop.service.store.chats.all()}
-    assert chats == {"Cy Ruiz": first.jid, "Cy": None}
-    assert sorted(await waiting(shop)) == [("Cy", 1), ("Cy Ruiz", 3)]
-
-
-async def test_a_renamed_chat_stops_waiting_beside_a_name_that_differs_only_by_emoji(shop):
-    await notified_while_locked(shop, ("Cy 🎂", "price?"))
-    await shop.later(minutes=1)
-    shop.app.receive("Cy 🌷", kind="sticker")
-    shop.app.owner_writes(shop.app.rename("Cy 🎂", "Cy Ruiz"), "Ten")
-    await unlock(shop)
-    assert "Cy 🎂" not in dict(await waiting(shop))
-
-
-@pytest.mark.parametrize("is_under_the_tap", [False, True])
-async def test_a_namesake_that_is_answered_during_the_round_keeps_one_record(shop, is_under_the_tap):
-    def answer(call):
-        is_due = call.name == "click" if is_under_the_tap else call.name.startswith("am start")
-        if is_due and first.unread:
-            shop.app.owner_writes(first, "Ten")
-
-    first, second = shop.app.add_chat("Ana"), shop.app.add_chat("Ana")
-    await notified_while_locked(shop, (first, "price"))
-    shop.app.receive(second, "hello", notify=False)
-    shop.phone.calls.before.append(answer)
-    await unlock(shop)
-    assert (await titles(shop), await waiting(shop)) == (["Ana", "Ana"], [("Ana", 1)])
-
-
-async def test_a_notified_text_is_looked_for_above_an_attachment_of_the_same_minute(shop):
-    await notified_while_locked(shop, ("Ana", "price?"))
-    shop.app.owner_writes("Ana", "Ten")
-    for number in range(30):
-        shop.app.receive("Ana", f"line {number}", read=True)
-    shop.app.receive("Ana", "Main Square", kind="location", read=True)
-    shop.app.owner_writes("Ana", "See you")
-    await unlock(shop)
-    [chat] = await shop.service.store.chats.all()
-    texts = [each.text for each in await shop.service.store.chats.recent(chat.id, 40)]
-    assert (texts[:2], len(texts)) == (["price?", "Ten"], 34)
-
-
-async def test_a_row_with_a_draft_is_not_taken_for_a_namesake_of_the_chat_that_was_left_open(shop):
-    doctor, new = shop.app.add_chat("Doctor"), shop.app.add_chat("Cy")
-    for number in range(4):
-        shop.app.receive(doctor, f"offer {number}", read=True, ago=90_000)
-    doctor.draft = "half a thought"
-    shop.phone.owner_opens(doctor)
-    await shop.clock.jump(70)
-    await shop.round()
-    new.messages.extend(map(replace, doctor.messages))
-    shop.app.receive(new, "price?", notify=False)
-    await shop.round()
-    assert await titles(shop) == ["Doctor", "Cy"]
-
-
-async def test_an_old_namesake_far_down_the_list_is_not_reported_as_new(shop):
-    shop.app.receive(shop.app.add_chat("Ana"), "long ago", read=True, ago=200_000)
-    shop.app.receive(ana := shop.app.add_chat("Ana"), "hello", notify=False)
-    await shop.round()
-    shop.app.receive(ana, "price?", notify=False)
-    await shop.later(hours=24)
-    await shop.round()
-    assert "│ price?" in "".join(shop.told) and "long ago" not in "".join(shop.told)
-
-
-@pytest.mark.parametrize("later", [[], [("Bo", "hi")]])
-async def test_a_namesake_that_a_new_message_lifts_under_the_tap_keeps_one_record(shop, later):
-    def write(call):
-        if call.name == "click" and len(first.messages) == 1:
-            shop.app.receive(first, "for ten", notify=False)
-
-    first, second = shop.app.add_chat("Ana"), shop.app.add_chat("Ana")
-    await notified_while_locked(shop, (first, "price"), (second, "hello"), *later)
-    shop.phone.calls.before.append(write)
-    await unlock(shop)
-    assert sorted(await waiting(shop)) == [("Ana", 1), ("Ana", 2), *((title, 1) for title, _ in later)]

@@ -2,7 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.whatsapp.model import ChatKind
+from gateway.owner.notices import plain_text
+from gateway.whatsapp.model import Author, ChatKind
+from gateway.whatsapp.store.directory import directory, one_of
 from gateway.whatsapp.store.notified import NotifiedChats
 from gateway.whatsapp.store.previews import MessagePreview
 
@@ -15,6 +17,17 @@ async def test_joined_records_keep_the_later_of_their_marks(office):
     await NotifiedChats(store.chats).merge(old, into=kept)
     rows = await database.all("SELECT * FROM answered_chats JOIN past_notes USING (chat_id)")
     assert list(map(tuple, rows)) == [(kept.id, 5, 9, 7)]
+
+
+async def test_the_id_of_a_joined_record_still_names_its_chat(office):
+    chats = office.service.store.chats
+    first, second, kept = [await chats.add_chat("main", "Ana", ChatKind.DIRECT) for _ in range(3)]
+    await chats.add_message(first.id, Author.CONTACT, "Are you open?", fresh=True)
+    await chats.merge(first.id, second.id)
+    await chats.merge(second.id, kept.id)
+    show = next(each for each in office.service.commands() if each.name == "chat")
+    assert "Are you open?" in plain_text((await show.run(f"#{first.id}")).spans)
+    assert one_of(await directory(office.database), f"#{second.id}").id == kept.id
 
 
 @pytest.mark.parametrize("seconds_apart", [0, 600])
