@@ -210,7 +210,7 @@ class Opener:
         namesake_previews = tuple(row.preview for row in others if row.title == visit.title)
         earlier = [
             each
-            for each in self._scan_state.visits
+            for each in self._scan_state.visits_resumed(visit.title)
             if each.id != visit.id and _may_concern(each, visit, namesake_previews)
         ]
         same_title = [each for each in earlier if each.title == visit.title]

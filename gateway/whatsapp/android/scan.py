@@ -165,14 +165,7 @@ class Scan:
         self.has_opened_a_chat, self._opened_since_top, self.clean = True, True, False
         if title is not None:
             self.reads[title] += 1
-            self._resume_visits(title)
-
-    def _resume_visits(self, title: str) -> None:
-        """Make the next reading treat the messages that lost their badge in an earlier try as new."""
-        scan_state = self.state
-        for index, visit in enumerate(scan_state.visits):
-            if visit.title == title and visit.id in scan_state.unread_visit_ids:
-                scan_state.visits[index] = replace(visit, missed=False)
+            self.state.visits = self.state.visits_resumed(title)
 
     def note_read(self, row: Row) -> None:
         self._looked_at.add(replace(listed(row, 0), unread=0))

@@ -297,6 +297,11 @@ class ScanState:
     def visits_to(self, title: str) -> list[Visit]:
         return [visit for visit in self.visits if visit.title == title]
 
+    def visits_resumed(self, title: str) -> list[Visit]:
+        """All visits, as a reading of this chat takes them: what lost its badge in an earlier try is new."""
+        unread = {visit.id for visit in self.visits_to(title)} & self.unread_visit_ids
+        return [replace(visit, missed=False) if visit.id in unread else visit for visit in self.visits]
+
     def previews_read(self, title: str) -> tuple[str, ...] | None:
         """The previews that this title's rows had without a badge. Empty for a new chat, None if unknown."""
         if any(each.title == title and each.chat_id is None and not each.missed for each in self.inherited):

@@ -535,6 +535,21 @@ async def test_what_an_order_found_in_a_held_chat_is_shown_once_it_is_freed(shop
     assert await waiting(shop) == [("Ben", 1)]
 
 
+async def test_an_order_to_a_held_chat_that_was_left_open_tells_the_owner_what_came_to_it(shop):
+    shop.app.receive(doctor := shop.app.add_chat("Doctor"), "See you", read=True)
+    await shop.service.store.rules.put(ChatRule("Doctor", Mode.NEVER))
+    await shop.round()
+    shop.app.chats.remove(doctor)
+    shop.app.owner_writes("Ben", "Hi")
+    await shop.round()
+    shop.phone.owner_opens("Ben")
+    await shop.clock.jump(70)
+    await shop.hears("Ben", "are you open?")
+    await shop.service.store.outbox.queue_for_recipient("main", "Ben", "Hello", key="order")
+    await shop.round()
+    assert "new messages: 1" in "".join(shop.told)
+
+
 async def test_what_arrives_in_a_renamed_chat_that_is_put_back_unread_is_all_reported(shop):
     await shop.hears("Bo", "price?", notify=False)
     chat = shop.app.rename("Bo", "Bo Ek")
