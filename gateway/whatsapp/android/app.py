@@ -10,6 +10,7 @@ from typing import TypeVar
 from gateway.phone.dump import Bounds, Names, UnreadableDump, dotted, emoji_of, short_id
 from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.session import Point, ScreenSession
+from gateway.whatsapp.android.look_timing import LookTiming
 from gateway.whatsapp.android.pages import has_moved
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, Ids
 from gateway.whatsapp.android.screens.model import (
@@ -35,9 +36,6 @@ LONG_WAIT = (0, 0, 0, 0, 0.05, 0.05, 0.1, 0.1, 0.1, 0.2, 0.2, 0.4, 0.8, 1.0, 2.0
 BRIEF = LONG_WAIT[:12]
 
 _MAX_STEPS_TO_LIST = 6
-_LONGEST_BLIND_WAIT = 0.4
-# A look that takes this many times as long as the quickest was held up.
-_SLOW_LOOK = 1.3
 _MAX_FLINGS = 200
 _SCREENS_KEPT = 8
 _DRAG_SHARE = 0.7
@@ -67,9 +65,7 @@ class App:
         """When the last look began."""
         # About half of a round's looks show a screen that it has just seen.
         self._read = lru_cache(_SCREENS_KEPT)(partial(read_screen, ids=ids, package=package))
-        self._quickest_change: float | None = None
-        """The shortest time from a touch to a look that showed the new screen."""
-        self._look_seconds: list[float] = []
+        self._timing = LookTiming()
 
     @property
     def shows_text_field(self) -> bool:
@@ -328,17 +324,17 @@ class App:
         for look, pause in enumerate(pauses):
             if changing and not look:
                 # An earlier look would only show the old screen.
-                pause = max((self._quickest_change or 0) - self.session.seconds_since_touch, 0)
+                pause = max(self._timing.first_look - self.session.seconds_since_touch, 0)
             began = self.session.seconds_since_touch + pause
             await self._look(pause, checking_for_owner=True)
             if isinstance(self.screen, Dialog) and Dialog not in closed:
                 await self._look(_DIALOG_GRACE_SECONDS, checking_for_owner=True)
             if (screen := self.screen) is None:
                 continue
-            if wanted(screen):
-                if changing and is_drawn(screen) and _were_prompt(self._look_seconds):
-                    known = _LONGEST_BLIND_WAIT if self._quickest_change is None else self._quickest_change
-                    self._quickest_change = min(began, known)
+            is_wanted = wanted(screen)
+            if changing:
+                (self._timing.note_hit if is_wanted and is_drawn(screen) else self._timing.note_miss)(began)
+            if is_wanted:
                 return True
             if isinstance(screen, Blocker | Dialog) and type(screen) not in closed:
                 await self._close(screen)
@@ -386,7 +382,7 @@ class App:
             await self.session.clock.sleep(pause)
         self.screen, self.looked_at = None, self.session.clock.now()
         self._xml = await self.session.dump(checking_for_owner=checking_for_owner)
-        self._look_seconds.append(self.session.clock.steady() - due_at)
+        self._timing.note_duration(self.session.clock.steady() - due_at)
         try:
             self.screen = self._read(self._xml)
         except UnreadableDump:
@@ -400,11 +396,6 @@ class App:
 def is_drawn(screen: Screen) -> bool:
     """Whether the screen is complete. A chat's frame is drawn before its messages."""
     return not isinstance(screen, ChatScreen) or bool(screen.messages or screen.system_notices)
-
-
-def _were_prompt(look_seconds: Sequence[float]) -> bool:
-    """Whether the last two looks can time a change. A wrong time would slow every later step of the round."""
-    return max(look_seconds[-2:]) <= min(look_seconds) * _SLOW_LOOK
 
 
 def _is_as_drawn(now: Screen, before: Screen) -> bool:
