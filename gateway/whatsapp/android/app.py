@@ -166,8 +166,8 @@ class App:
             restored = read_screen(xml, self.ids, package=self.package, true_texts=true_texts)
             if all(node.text in true_texts[node.resource_id] for node in dotted_nodes(restored)):
                 break
-            await self.again(screen)
-            if self._xml != xml:
+            # Only WhatsApp's texts are compared, since the status bar changes by itself.
+            if (await self.again(screen)).texts != self._read(xml).texts:
                 break
         assert isinstance(restored, type(screen))
         return restored

@@ -162,6 +162,8 @@ class ScreenPass:
         self._sender = ScreenSender(app, opener, records.outbox)
         self._records = records
         self._attempts: Counter[int | str | None] = Counter()
+        self._not_found: dict[int, str] = {}
+        """By send, the title that found no chat. The next scan may show that the chat has a new one."""
         self._scans = 0
         self._has_read_a_chat = False
         self._has_lost_a_chat_screen = False
@@ -192,6 +194,7 @@ class ScreenPass:
         if await scan.search_next():
             return True
         due, sends = await scan.due_on(page), await self._ready_sends()
+        sends = [send for send in sends if scan.clean or send.id not in self._not_found]
         if due := await self._replies_first(due, sends, page):
             is_last = len(due) == 1 and (not scan.walking or scan.ends_on(page))
             scan.note_opening(listed(due[0], 0).title)
@@ -304,6 +307,10 @@ class ScreenPass:
         return await self._tasks.wait(self._app.session.clock)
 
     async def _deliver(self, send: Send) -> None:
+        chat = await self._chats.find(send.chat_id) if send.chat_id else None
+        if chat and self._not_found.get(send.id) == chat.title:
+            await self._sender.give_up(send, SendFailure.NOT_FOUND)
+            return
         self._scan.note_opening()
         found: OpenChat | SendFailure | None = None
         with self._skipping_unreadable_chat():
@@ -314,6 +321,9 @@ class ScreenPass:
                 return
         if send.chat_id and not await self._chats.find(send.chat_id):
             # The chat has turned out to have an older record, and the send has moved to it.
+            return
+        if chat and found is SendFailure.NOT_FOUND:
+            self._not_found[send.id] = chat.title
             return
         obstacle = found if isinstance(found, SendFailure) else SendFailure.NOT_OPENED
         if obstacle is SendFailure.NOT_OPENED:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from gateway.simulator.faults import LinkDropped
+from gateway.whatsapp.model import OrderedBy
 from tests.support.office import titles, waiting
 
 
@@ -162,3 +163,22 @@ async def test_a_message_to_a_chat_left_open_is_found_while_its_namesake_is_look
     shop.phone.force_stop(shop.app.package)
     await unlock(shop)
     assert "│ anyone there" in "".join(shop.told)
+
+
+async def test_an_answer_finds_a_chat_that_was_renamed_behind_the_scan(shop):
+    def rename(call):
+        if call.name == "setText" and ana.title == "Ana":
+            shop.app.receive(shop.app.rename(ana, "Bea Ruiz"), "it is me", notify=False)
+
+    shop.app.receive(ana := shop.app.add_chat("Ana"), "price?", notify=False)
+    await shop.round()
+    for number in range(12):
+        shop.app.owner_writes(f"Supplier {number}", "Thanks")
+    await shop.round()
+    [chat] = await shop.service.store.chats.all()
+    outbox = shop.service.store.outbox
+    await outbox.queue(chat, "Ten", key="card", ordered_by=OrderedBy.OWNER, after_message=None)
+    shop.phone.calls.before.append(rename)
+    shop.app.receive("Bo", "hello", notify=False)
+    await shop.round()
+    assert ana.sent == ["Ten"]

@@ -244,9 +244,13 @@ async def test_a_page_that_is_still_being_drawn_is_not_joined_to_the_chat(bench)
     assert await bench.heard() == texts
 
 
-async def test_emoji_are_asked_for_again_if_the_chat_was_being_drawn(bench):
+@pytest.mark.parametrize("clock_ticks", [False, True])
+async def test_emoji_are_asked_for_again_if_the_chat_was_being_drawn(bench, clock_ticks):
     bench.app.receive("Ana", "cake 🎂")
     bench.at("getText", lambda: half_draw(bench))
+    if clock_ticks:
+        bench.clock.skip((55 - bench.clock.now()) % 60)
+        bench.at("getText", lambda: bench.clock.skip(5), after=True)
     await bench.clean_round()
     assert await bench.heard() == ["cake 🎂"]
 
