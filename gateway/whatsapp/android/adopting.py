@@ -102,13 +102,14 @@ def misses_notified(pages: JoinedPages, clues: Clues, match: ChatMatch) -> bool:
         return False
     bubbles = pages.bubbles
     return any(
-        len(bubbles) < len(each.messages) + _MAX_BUBBLES_BETWEEN and _may_be_above(bubbles, each.messages)
+        len(bubbles) < len(each.messages) + _MAX_BUBBLES_BETWEEN
+        and _may_be_further_up(bubbles, each.messages)
         for each in clues.notified
         if each.chat.title == clues.title or (match.jid and match.jid == each.chat.jid)
     )
 
 
-def _may_be_above(bubbles: Sequence[Bubble], messages: Sequence[ChatMessage]) -> bool:
+def _may_be_further_up(bubbles: Sequence[Bubble], messages: Sequence[ChatMessage]) -> bool:
     """A bubble with other words is only a guess, until all the bubbles of that time have been seen."""
     found = align(bubbles, 0, messages)
     guessed = [each for at, each in found.changed.items() if not has_words(bubbles[at], each.text)]
@@ -139,7 +140,7 @@ def is_guessed(pages: JoinedPages, match: ChatMatch) -> bool:
 
 
 def may_be_on_record(clues: Clues) -> bool:
-    """Whether a chat that was read before has a notified text, or one that may have been it."""
+    """Whether a chat that was read before has a notified text, or an edited or deleted message."""
     texts = {message.text for each in clues.notified for message in each.messages}
     stored = (message for each in clues.candidates for message in each.last_messages)
     return any(each.text in texts or each.edited or each.kind == "deleted" for each in stored)

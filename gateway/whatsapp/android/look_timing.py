@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 _LONGEST_WAIT = 0.4
 # A look that takes this many times as long as the quickest was held up.
 _SLOW_LOOK = 1.3
-# To save less than this is not worth the risk of a second look.
+# A smaller gain is not worth the risk of a second look.
 _LEAST_GAIN = 0.01
 
 

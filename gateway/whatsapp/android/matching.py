@@ -18,10 +18,10 @@ from dataclasses import dataclass, replace
 
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
-from gateway.whatsapp.android.pages import JoinedPages, same_words, with_words
+from gateway.whatsapp.android.pages import CONVINCING_RUN, JoinedPages, same_words, with_words
 from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.model import Bubble, Row
-from gateway.whatsapp.comparing import abbreviates, comparable, fingerprint
+from gateway.whatsapp.comparing import abbreviates, comparable, fingerprint, jids_differ
 from gateway.whatsapp.model import Chat, ChatKind, ChatMessage, ListedChat
 from gateway.whatsapp.store.notified import UnseenMessages
 
@@ -109,7 +109,13 @@ def identify_chat(pages: JoinedPages, clues: Clues, *, at_start: bool) -> ChatMa
     ]
     notification = _own_notification(pages, expected, clues.notifications)
     jid = expected.jid or (notification.jid if notification else None)
-    matches = _matches(pages, title, expected, candidates, jid)
+    matches = [
+        (chat, end)
+        for chat, end in _matches(pages, title, expected, candidates, jid)
+        if expected.chat
+        or (jid and jid == chat.jid)
+        or not _goes_on_as_namesake(pages, clues, chat, end or 0)
+    ]
     chat, stored_until = matches[0] if len(matches) == 1 else (None, None)
     stored_count = matches[0][1] if matches else None
     if any(each.chat.jid == jid and each.chat != chat for each in candidates):
@@ -216,6 +222,28 @@ def _matches(
     # Namesakes may begin with the same messages. The record that explains the most bubbles wins.
     furthest = max((end or 0 for _, end in matches), default=0)
     return [(chat, end) for chat, end in matches if end == furthest]
+
+
+def _goes_on_as_namesake(pages: JoinedPages, clues: Clues, chat: Chat, end: int) -> bool:
+    """Whether only a message or two fit this record, and the next ones may be a namesake's.
+
+    For example, both wrote "hello" in the same minute, and the namesake then wrote "price?". Its notification
+    shows that, or else the record's own row does, since it still shows "hello".
+    """
+    if end >= CONVINCING_RUN:
+        return False
+
+    def shows(bubbles: Sequence[Bubble], notified: UnseenMessages) -> bool:
+        return any(has_words(bubble, each.text) for bubble in bubbles for each in notified.messages)
+
+    stored, rest = pages.bubbles[:end], pages.bubbles[end:]
+    previews = clues.expected.namesake_previews
+    if rest and any(abbreviates(preview, last.text) for preview in previews for last in stored[-1:]):
+        return True
+    shown = [each for each in clues.notified if each.chat.title == clues.title and shows(rest, each)]
+    return all(each.chat.id != chat.id for each in shown) and any(
+        jids_differ(each.chat.jid, chat.jid) or (previews and shows(stored, each)) for each in shown
+    )
 
 
 def _fresh_from(

@@ -292,7 +292,7 @@ class Opener:
             clues = await self._records.with_old_title(clues, match.chat)
         is_notified = any(each.chat.title == clues.title for each in clues.notified)
         if is_notified and expected.namesake_previews and not (match.chat or match.notification):
-            clues = await self._as_they_are_now(pages, visit, clues)
+            clues = await self._refresh_namesake_clues(pages, visit, clues)
         joined = with_notified(pages, clues, match)
         if (
             joined.notified
@@ -313,8 +313,8 @@ class Opener:
             match = replace(match, fresh_from=match.stored_until)
         return match
 
-    async def _as_they_are_now(self, pages: JoinedPages, visit: Visit, clues: Clues) -> Clues:
-        """The clues that tell namesakes apart, less those that are out of date now that one is open."""
+    async def _refresh_namesake_clues(self, pages: JoinedPages, visit: Visit, clues: Clues) -> Clues:
+        """Remove the clues about namesakes that became out of date when this chat opened."""
         expected, notifications = clues.expected, clues.notifications
         # An earlier opening of a namesake may have cleared its notification, which then proves nothing.
         if notifications and not (expected.interrupted or may_be_on_record(clues)):

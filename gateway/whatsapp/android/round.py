@@ -1,7 +1,6 @@
 """A round: read every unread chat on one phone, have each decided, and send what was decided."""
 
 import logging
-import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
@@ -163,7 +162,7 @@ class ScreenPass:
         self._records = records
         self._attempts: Counter[int | str | None] = Counter()
         self._not_found: dict[int, str] = {}
-        """By send, the title that found no chat. The next scan may show that the chat has a new one."""
+        """For each send id, the title that was not found. The next scan may show the chat's new title."""
         self._scans = 0
         self._has_read_a_chat = False
         self._has_lost_a_chat_screen = False
@@ -172,14 +171,12 @@ class ScreenPass:
 
     async def run(self) -> None:
         if isinstance(screen := await self._app.launch(), ChatScreen):
-            # A touch during the launch passes for ours, and may have left another chat for this one.
-            self._scan.may_miss_open_chat = math.isfinite(self._scan.last_used_at)
             await self._read_open_chat(screen)
         elif self._app.restarted:
             self._scan.suspect_any_row()
         else:
             await self._opener.note_no_chat_open()
-            self._scan.may_miss_open_chat = not self._app.session.resumed_app
+            self._scan.was_stopped = not self._app.session.resumed_app
         while await self._step(await self._app.to_list()):
             pass
         if self._has_lost_a_chat_screen and not self._has_read_a_chat:

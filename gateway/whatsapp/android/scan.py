@@ -61,8 +61,8 @@ class Scan:
         self.reads: Counter[str] = Counter()
         self.cut_short = False
         self.left_closed: dict[ListedChat, None] = {}
-        self.may_miss_open_chat = False
-        """The chat that the owner left open may not be the one that the round began in."""
+        self.was_stopped = False
+        """WhatsApp had been stopped, so a chat that the owner left open is no longer showing."""
         self.last_used_at = -math.inf
         """When the phone was last touched before this round."""
         self.left_open: set[ListedChat] = set()
@@ -376,7 +376,7 @@ class Scan:
 
     async def _may_have_been_left_open(self, entry: ListedChat) -> bool:
         """Whether a message came after the last touch, with no badge or notification, as in an open chat."""
-        if not self.may_miss_open_chat:
+        if not self.was_stopped:
             return False
         before, written = self.state.rows_titled(entry.title), seconds_into_day(entry.time)
         if written is None or any(

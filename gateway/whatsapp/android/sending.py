@@ -276,8 +276,12 @@ class Finder:
         row = None if has_namesakes and self._can_open_by_jid(chat) else await self._row_of(chat, page)
         if row and (opened := await self._tap(row, page)) and opened.chat.id == chat.id:
             return opened
-        if self._can_open_by_jid(chat) and (opened := await self._by_jid(chat)) and opened.chat.id == chat.id:
-            return opened
+        if self._can_open_by_jid(chat) and (opened := await self._by_jid(chat)):
+            if opened.chat.id == chat.id:
+                return opened
+            if opened.chat.title == chat.title:
+                # Its own chat does not fit the record, so a chat that does fit is a namesake.
+                return SendFailure.NOT_FOUND
         return await self._by_search(chat)
 
     async def _by_jid(self, chat: Chat) -> OpenChat | None:

@@ -29,7 +29,7 @@ class Entry:
     on_phone: bool = True
     """False if only an alert or a notification has named it."""
     old_ids: tuple[int, ...] = field(default=(), compare=False)
-    """Those of the records that were joined to this one."""
+    """The ids of the records that were merged into this one."""
 
     @cached_property
     def name(self) -> str:

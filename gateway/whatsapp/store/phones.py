@@ -298,7 +298,7 @@ class ScanState:
         return [visit for visit in self.visits if visit.title == title]
 
     def visits_resumed(self, title: str) -> list[Visit]:
-        """All visits, as a reading of this chat takes them: what lost its badge in an earlier try is new."""
+        """All visits. For this chat, messages that lost their badge in an earlier try count as new."""
         unread = {visit.id for visit in self.visits_to(title)} & self.unread_visit_ids
         return [replace(visit, missed=False) if visit.id in unread else visit for visit in self.visits]
 

@@ -182,3 +182,35 @@ async def test_an_answer_finds_a_chat_that_was_renamed_behind_the_scan(shop):
     shop.app.receive("Bo", "hello", notify=False)
     await shop.round()
     assert ana.sent == ["Ten"]
+
+
+@pytest.mark.parametrize("notified", ["first", "second", "both"])
+async def test_an_answer_never_goes_to_a_namesake_that_began_with_the_same_words(shop, notified):
+    first, second = shop.app.add_chat("Ana"), shop.app.add_chat("Ana")
+    shop.phone.lock()
+    for text in ("hello", "my own"):
+        shop.app.receive(first, text, notify=notified != "second")
+    await shop.round()
+    shop.app.receive(second, "hello", notify=notified != "first")
+    await shop.round()
+    shop.app.mark_read(first)
+    await unlock(shop)
+    store = shop.service.store
+    [chat] = [each for each in await store.chats.all() if each.jid != first.jid][:1]
+    await store.outbox.queue(chat, "Ten", key="card", ordered_by=OrderedBy.OWNER, after_message=None)
+    await shop.round()
+    assert (first.sent, second.sent) == ([], ["Ten"])
+
+
+async def test_an_answer_is_not_sent_if_its_record_fits_only_a_namesake(shop):
+    first, second = shop.app.add_chat("Ana"), shop.app.add_chat("Ana")
+    shop.app.receive(first, "price?")
+    await shop.round()
+    [chat] = await shop.service.store.chats.all()
+    second.messages.append(first.messages.pop())
+    shop.app.receive(first, "hello", read=True)
+    await shop.service.store.chats.add_chat("main", "Ana", chat.kind)
+    outbox = shop.service.store.outbox
+    await outbox.queue(chat, "Ten", key="card", ordered_by=OrderedBy.OWNER, after_message=None)
+    await shop.round()
+    assert shop.app.sent == [] and "Not sent" in "".join(shop.told)

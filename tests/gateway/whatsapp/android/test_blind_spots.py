@@ -97,23 +97,13 @@ async def test_a_chat_is_read_when_each_whole_drag_ends_among_identical_photos(b
     assert len(await bench.heard()) == 10
 
 
-@pytest.mark.parametrize("owner_read_it", [False, True])
-async def test_a_message_is_found_when_the_launch_opens_its_chat_and_the_owner_opens_another(
-    bench, owner_read_it
-):
-    bench.phone.faults.stale_reads = 0
+async def test_a_chat_that_was_read_on_a_computer_is_not_reported_when_another_was_left_open(bench):
     for title in ("Ana", "Bo"):
         bench.app.receive(title, "old", read=True, ago=600)
     await bench.clean_round()
-    bench.clock.skip(300)
     bench.phone.owner_opens("Ana")
-    if owner_read_it:
-        bench.app.receive("Ana", "anyone there")
-        bench.clock.skip(180)
-    bench.phone.owner_leaves()
-    if not owner_read_it:
-        bench.app.receive("Ana", "anyone there", notify=False)
-    bench.clock.skip(61)
-    bench.once(lambda _: bench.app.open_chat, lambda: bench.phone.owner_opens("Bo"))
+    bench.phone.sleep()
+    bench.clock.skip(180)
+    bench.app.receive("Bo", "see you at five", read=True)
     await bench.clean_round()
-    assert await bench.heard() == ([] if owner_read_it else ["anyone there"])
+    assert await bench.heard() == []
