@@ -16,7 +16,7 @@ from gateway.whatsapp.android.missing_chats import NeedsList
 from gateway.whatsapp.android.opening import OpenChat, Opener
 from gateway.whatsapp.android.pages import JoinedPages, shows_the_same
 from gateway.whatsapp.android.screens.model import Bubble, ChatList, ChatScreen, Row, Search
-from gateway.whatsapp.android.search import search_for, show_result
+from gateway.whatsapp.android.search import SearchResult, search_for, show_result
 from gateway.whatsapp.android.storing import ChatRecords, OwnBubble
 from gateway.whatsapp.comparing import abbreviates, comparable
 from gateway.whatsapp.model import Chat, OpenFailure, Send, SendFailure, SendState, SendStep
@@ -276,13 +276,14 @@ class Finder:
         row = None if has_namesakes and self._can_open_by_jid(chat) else await self._row_of(chat, page)
         if row and (opened := await self._tap(row, page)) and opened.chat.id == chat.id:
             return opened
-        if self._can_open_by_jid(chat) and (opened := await self._by_jid(chat)):
-            if opened.chat.id == chat.id:
-                return opened
-            if opened.chat.title == chat.title:
-                # Its own chat does not fit the record, so a chat that does fit is a namesake.
-                return SendFailure.NOT_FOUND
-        return await self._by_search(chat)
+        opened = await self._by_jid(chat) if self._can_open_by_jid(chat) else None
+        if opened and opened.chat.id == chat.id:
+            return opened
+        results = [each for each in await search_for(self._app, chat.title) if each.title == chat.title]
+        if opened and opened.chat.title == chat.title and len(results) > 1:
+            # Its own chat does not fit the record, so a chat that does fit is a namesake.
+            return SendFailure.AMBIGUOUS
+        return await self._among_results(chat, results)
 
     async def _by_jid(self, chat: Chat) -> OpenChat | None:
         assert chat.jid
@@ -292,8 +293,7 @@ class Finder:
         self._jids_work = opened is not None
         return opened
 
-    async def _by_search(self, chat: Chat) -> OpenChat | SendFailure:
-        results = [each for each in await search_for(self._app, chat.title) if each.title == chat.title]
+    async def _among_results(self, chat: Chat, results: list[SearchResult]) -> OpenChat | SendFailure:
         last = await self._chats.shown(chat.id, 1)
         likely = [result for result in results if any(previews(result.row, message) for message in last)]
         if len(likely) > 1:
