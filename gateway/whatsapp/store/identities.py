@@ -38,11 +38,13 @@ class Identities:
         return list(found.values())
 
     async def last_written_at(self, phone: str, times: Sequence[str]) -> list[Chat]:
-        """The chats whose last stored message shows one of these times."""
+        """The chats whose last stored message may show one of these times."""
+        # An edited message has a new id and keeps its old place, so the newest id may not be the last.
+        last_time = """(SELECT time FROM chat_messages WHERE chat_id = chats.id AND NOT unseen {}
+                        ORDER BY id DESC LIMIT 1) IN (SELECT value FROM json_each(?2))"""
         rows = await self._database.all(
-            """SELECT id FROM chats WHERE phone = ?
-               AND (SELECT time FROM chat_messages WHERE chat_id = chats.id AND NOT unseen
-                    ORDER BY id DESC LIMIT 1) IN (SELECT value FROM json_each(?))""",
+            f"""SELECT id FROM chats WHERE phone = ?1
+                AND ({last_time.format("")} OR {last_time.format("AND place IS NULL")})""",
             [phone, json.dumps(times)],
         )
         return list((await self._chats.by_id({row["id"] for row in rows})).values())
