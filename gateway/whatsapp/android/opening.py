@@ -265,14 +265,16 @@ class Opener:
             stored = await records.store_bubbles(chat, kept, match)
             if self._camera and not is_never:
                 await self._camera.store(chat, pages, match.fresh_from, stored)
-            if self._disproves_row(visit, expected, pages, has_news=stored > 0):
+            # A chat that fits several records gets a new one each time, which must not make us open it again.
+            has_news = stored > 0 and not (match.ambiguous and match.fresh_from >= len(pages.bubbles))
+            if self._disproves_row(visit, expected, pages, has_news=has_news):
                 # The row that was tapped is out of date, or a namesake's, so it proves nothing later.
                 visit = replace(visit, preview="", time="")
             visit = await self._scan_state.record_stored(visit, chat.id)
         if match.notification:
             self._unclaimed.remove(match.notification)
         # The row would not show one more message of this minute: it shows the draft, or only "Photo" again.
-        if stored and (page.draft or (_ends_with_attachment(pages) and on_purpose and not is_never)):
+        if has_news and (page.draft or (_ends_with_attachment(pages) and on_purpose and not is_never)):
             self._scan_state.to_open_again.add(visit.title)
         if stored:
             records.on_stored(chat)

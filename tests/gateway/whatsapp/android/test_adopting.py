@@ -214,3 +214,19 @@ async def test_an_answer_is_not_sent_if_its_record_fits_only_a_namesake(shop):
     await outbox.queue(chat, "Ten", key="card", ordered_by=OrderedBy.OWNER, after_message=None)
     await shop.round()
     assert shop.app.sent == [] and "Not sent" in "".join(shop.told)
+
+
+async def test_a_chat_with_a_draft_that_fits_two_records_is_not_opened_without_end(bench):
+    bench.app.receive(ana := bench.app.add_chat("Ana"), "price?", notify=False)
+    await bench.clean_round()
+    first = await bench.chat("Ana")
+    [said] = await bench.chats.shown(first.id, 1)
+    second = await bench.chats.add_chat("main", "Ana", first.kind)
+    await bench.chats.add_message(second.id, said.author, said.text, fresh=False, time=said.time)
+    ana.draft = "half a thought"
+    bench.phone.owner_opens(ana)
+    bench.clock.skip(120)
+    await bench.clean_round()
+    opened = len(bench.app.opened)
+    await bench.clean_round()
+    assert len(bench.app.opened) == opened
