@@ -3,3 +3,4 @@ CREATE TABLE merged_chats (
     old_id INTEGER PRIMARY KEY,
     chat_id INTEGER NOT NULL REFERENCES chats ON DELETE CASCADE
 );
+CREATE INDEX merged_chats_by_chat ON merged_chats (chat_id);
