@@ -246,10 +246,11 @@ def _possible_moves(before: Sequence[Bubble], after: Sequence[Bubble], dragged: 
 
     The key is the index in the old page of the new page's first bubble. From c d e to a b c, it is -2.
     """
-    fits, convincing = {}, {}
+    fits, convincing, has_changed = {}, {}, False
     for shift in range(1 - len(after), len(before)):
         pairs = list(zip(before[max(shift, 0) :], after[max(-shift, 0) :], strict=False))
         if not all(_alike(old, new) for old, new in pairs):
+            has_changed |= _differ_by_a_change(pairs)
             continue
         edges = _edge_movements(pairs)
         # If they share only a bubble that is cut at opposite edges, nothing can be measured. We assume a
@@ -260,7 +261,14 @@ def _possible_moves(before: Sequence[Bubble], after: Sequence[Bubble], dragged: 
         whole_drag = dragged and edges and abs(edges[0] - dragged) <= _TOUCH_SLOP
         if rigid and (whole_drag or any(_share_words(old, new) for old, new in pairs)):
             convincing[shift] = fits[shift]
-    return convincing or fits
+    # If a change has spoiled the true overlap, a guess would join the pages with some bubbles twice.
+    return convincing or ({} if has_changed else fits)
+
+
+def _differ_by_a_change(pairs: Sequence[tuple[Bubble, Bubble]]) -> bool:
+    """Whether these are the same bubbles, and some were edited or deleted between the two looks."""
+    kept = [(old, new) for old, new in pairs if not (new.edited or new.kind == "deleted")]
+    return all(_alike(*pair) for pair in kept) and any(_share_words(*pair) for pair in kept)
 
 
 def _share_words(one: Bubble, other: Bubble) -> bool:

@@ -82,3 +82,11 @@ def test_the_top_of_a_poll_is_not_taken_for_a_later_bubble_of_an_unknown_kind(is
     above = page({"text": "Which day?", "kind": "poll", "clipped_bottom": True}, at_end=False, top=150)
     assert pages.follow(above, BUBBLE_HEIGHT)
     assert [each.text for each in pages.bubbles] == ["Which day?", "x", "Party"]
+
+
+@pytest.mark.parametrize("change", [{"text": "gone", "kind": "deleted"}, {"text": "new", "edited": True}])
+def test_pages_do_not_join_by_a_sliver_when_a_bubble_changed_between_the_looks(change):
+    sliver = {"text": None, "kind": "unknown", "time": None, "clipped_top": True}
+    pages = JoinedPages(page(sliver, *"bcd"))
+    cut = change | {"time": None, "clipped_bottom": True}
+    assert not pages.follow(page("a", "b", cut, at_end=False), 4 * BUBBLE_HEIGHT)
