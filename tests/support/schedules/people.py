@@ -267,5 +267,7 @@ class Owner:
             way = self._dice.choice([self._phone.owner_leaves, self._phone.sleep, self._phone.owner_touches])
             self._note(f"OWNER is done: {way.__name__}")
             way()
-            self._left_open = self._reading, len(self._phone.whatsapp.opened)
+            # A mere touch leaves the chat that was on their screen where it is.
+            app, before = self._phone.whatsapp, self._left_open[0]
+            self._left_open = self._reading or (before if app.open_chat is before else None), len(app.opened)
         self.has_phone, self._reading = False, None
