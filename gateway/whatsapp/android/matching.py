@@ -22,6 +22,7 @@ from gateway.whatsapp.android.pages import CONVINCING_RUN, JoinedPages, same_wor
 from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.model import Bubble, Row
 from gateway.whatsapp.comparing import abbreviates, comparable, fingerprint, jids_differ
+from gateway.whatsapp.deciding.policy import seconds_into_day
 from gateway.whatsapp.model import Chat, ChatKind, ChatMessage, ListedChat
 from gateway.whatsapp.store.notified import UnseenMessages
 
@@ -36,6 +37,8 @@ class Expectation:
     time: str = ""
     unbadged: bool = False
     """New messages may have arrived with no badge or divider, as they do while the chat is open."""
+    unwatched_times: range = range(0)
+    """The seconds of today in which it may have been open with nobody at the phone."""
     interrupted: bool = False
     """Some chat was opened and never stored, and it may have been this one."""
     reopened: bool = False
@@ -127,6 +130,7 @@ def identify_chat(pages: JoinedPages, clues: Clues, *, at_start: bool) -> ChatMa
     fresh_from = _fresh_from(pages, expected, stored_count, known=known, has_record=bool(candidates))
     if (cleared := cleared_from(pages, clues, stored_count)) is not None:
         fresh_from = min(fresh_from, cleared)
+    fresh_from = _with_unwatched(pages.bubbles, fresh_from, expected)
     return ChatMatch(
         chat=chat,
         jid=jid,
@@ -291,6 +295,19 @@ def cleared_from(pages: JoinedPages, clues: Clues, stored_until: int | None) -> 
     listed = expected.listed or ()
     is_its_own = len(listed) == 1 and not expected.namesake_previews
     return max(start_of_last_day(above), _after_owner(above, listed if is_its_own else ()))
+
+
+def _with_unwatched(bubbles: Sequence[Bubble], fresh_from: int, expected: Expectation) -> int:
+    """Go back from the first new message over those that came while nobody was at the phone."""
+    if not expected.unwatched_times or fresh_from >= len(bubbles):
+        return fresh_from
+    limit = max(start_of_last_day(bubbles), _after_owner(bubbles[:fresh_from], expected.listed or ()))
+    while fresh_from > limit:
+        written = seconds_into_day(bubbles[fresh_from - 1].time)
+        if written is not None and written not in expected.unwatched_times:
+            break
+        fresh_from -= 1
+    return fresh_from
 
 
 def start_of_last_day(bubbles: Sequence[Bubble]) -> int:

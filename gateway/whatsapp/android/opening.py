@@ -13,6 +13,7 @@ from gateway.whatsapp.android.adopting import is_guessed, may_be_on_record, with
 from gateway.whatsapp.android.app import App, is_drawn
 from gateway.whatsapp.android.camera import BubbleCamera
 from gateway.whatsapp.android.hooks import RoundHooks
+from gateway.whatsapp.android.left_open import LeftOpen
 from gateway.whatsapp.android.matching import ChatMatch, Clues, Expectation, listed, whole_rows
 from gateway.whatsapp.android.missing_chats import MissingChats, NeedsList
 from gateway.whatsapp.android.pages import JoinedPages, has_moved
@@ -52,6 +53,7 @@ class Opener:
         """The notifications that no chat has been matched with yet."""
         self._hooks = hooks
         self._missing = MissingChats(app, scan_state, records)
+        self._left_open = LeftOpen(app, scan_state, records.chats)
         self._camera: BubbleCamera | None = None
         self._doubted: set[tuple[str, str, str]] = set()
 
@@ -198,6 +200,8 @@ class Opener:
                 self._scan_state.inherited.append(intended)
         expected = replace(self._expectation(visit, others), may_wait=may_wait)
         expected = self._as_left_open(expected) if was_left_open else expected
+        if self._scan_state.fully_scanned_at is not None:
+            expected = replace(expected, unwatched_times=await self._left_open.unwatched_times())
         return await self._read_to_end(page, visit, expected, on_purpose=on_purpose)
 
     def _as_left_open(self, expected: Expectation) -> Expectation:

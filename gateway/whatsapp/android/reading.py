@@ -136,7 +136,8 @@ class ChatReader:
     def _misses_unbadged(self) -> bool:
         match = self._match()
         if not self._expected.unbadged:
-            return match.fresh_from == 0 and self.pages.divider is None
+            may_be_above = self.pages.divider is None or bool(self._expected.unwatched_times)
+            return match.fresh_from == 0 and may_be_above
         if match.fresh_from == 0 or (self._candidates and match.stored_until is None):
             return True
         return self._may_end_earlier()

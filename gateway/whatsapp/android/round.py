@@ -175,8 +175,9 @@ class ScreenPass:
         elif self._app.restarted:
             self._scan.suspect_any_row()
         else:
+            if not self._app.session.resumed_app:
+                await self._scan.state.note_unwatched(self._scan.last_used_at, self._app.session.clock.now())
             await self._opener.note_no_chat_open()
-            self._scan.was_stopped = not self._app.session.resumed_app
         while await self._step(await self._app.to_list()):
             pass
         if self._has_lost_a_chat_screen and not self._has_read_a_chat:

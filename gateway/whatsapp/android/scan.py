@@ -4,7 +4,6 @@ A new message moves its chat to the top. So, below the pinned rows, a scan can s
 the same as last time.
 """
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +13,7 @@ from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.android.app import App, can_scroll, distance_to_top
 from gateway.whatsapp.android.hooks import RoundHooks
+from gateway.whatsapp.android.left_open import LeftOpen
 from gateway.whatsapp.android.matching import listed, may_be_at, previews, whole_rows
 from gateway.whatsapp.android.missing_chats import MissingChats
 from gateway.whatsapp.android.renames import RenameTracker, is_put_off
@@ -24,7 +24,6 @@ from gateway.whatsapp.comparing import abbreviates, comparable
 from gateway.whatsapp.deciding.policy import seconds_into_day
 from gateway.whatsapp.model import Chat, ListedChat, OpenFailure, Visit
 from gateway.whatsapp.store.phones import ScanState
-from gateway.whatsapp.store.previews import Previews
 
 # Limits for contacts who never stop writing. What is left waits for the next round.
 MAX_READS_OF_A_CHAT = 4
@@ -50,6 +49,7 @@ class Scan:
         self._chats, self._notified = records.chats, records.notified
         self._recognition = RenameTracker(app, scan_state, records, notifications)
         self._missing = MissingChats(app, scan_state, records)
+        self._left_open = LeftOpen(app, scan_state, records.chats)
         self._new_rows: set[ListedChat] = set()
         """Rows of today with a new title and no badge, which this scan has passed by."""
         self._hooks = hooks
@@ -61,9 +61,7 @@ class Scan:
         self.reads: Counter[str] = Counter()
         self.cut_short = False
         self.left_closed: dict[ListedChat, None] = {}
-        self.was_stopped = False
-        """WhatsApp had been stopped, so a chat that the owner left open is no longer showing."""
-        self.last_used_at = -math.inf
+        self.last_used_at = 0.0
         """When the phone was last touched before this round."""
         self.left_open: set[ListedChat] = set()
         """The rows whose last message may have arrived in that chat, where nobody saw it."""
@@ -333,7 +331,7 @@ class Scan:
     async def _has_news_without_badge(self, row: Row, entry: ListedChat) -> bool:
         if await self._has_unseen_messages(entry) or await self._may_be_renamed(row, entry):
             is_tapped = self._may_have_been_tapped(entry) or self._recognition.visits_to(row)
-            if not (row.has_tick or is_tapped) and await self._may_have_been_left_open(entry):
+            if not (row.has_tick or is_tapped) and await self._left_open.may_show(entry):
                 self.left_open.add(entry)
             return True
         if entry in self.state.rows_titled(entry.title):
@@ -347,7 +345,7 @@ class Scan:
         if row.has_tick or entry.muted:
             return False
         if not self._may_have_been_tapped(entry):
-            if not await self._may_have_been_left_open(entry):
+            if not await self._left_open.may_show(entry):
                 return entry in self.left_open
             self.left_open.add(entry)
         if await self._allowed(entry, row):
@@ -373,24 +371,6 @@ class Scan:
             return await self._allowed(entry, row)
         self._new_rows.add(entry)
         return False
-
-    async def _may_have_been_left_open(self, entry: ListedChat) -> bool:
-        """Whether a message came after the last touch, with no badge or notification, as in an open chat."""
-        if not self.was_stopped:
-            return False
-        before, written = self.state.rows_titled(entry.title), seconds_into_day(entry.time)
-        if written is None or any(
-            each.preview == entry.preview and may_be_at(entry.time, each.time) for each in before
-        ):
-            return False
-        session = self._app.session
-        notified = await Previews(self._chats.database, session.clock).of_title(entry.title)
-        if any(abbreviates(entry.preview, each.text) for each in notified):
-            return False
-        age = ((seconds_into_day(await session.time_of_day()) or 0) - written) % DAY
-        now, met_at = session.clock.now(), await self._chats.met_at(self.state.phone) or math.inf
-        # Both times are in whole minutes.
-        return age < min(now - self.last_used_at + 60, math.inf if before else now - met_at)
 
     async def _is_revised(self, row: Row, entry: ListedChat) -> bool:
         """Whether the last message was edited or deleted.

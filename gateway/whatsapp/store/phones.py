@@ -234,6 +234,8 @@ class ScanState:
         self.settled: set[ListedChat] = set()
         """The rows that a finished scan has been past."""
         self.fully_scanned_at: float | None = None
+        self.unwatched: tuple[float, float] | None = None
+        """From the phone's last touch until we found WhatsApp stopped. A finished scan clears it."""
         self._rows: dict[str, list[ListedChat]] = {}
         self._unsaved: set[str] = set()
         self.rows_at_start: list[ListedChat] = []
@@ -274,8 +276,10 @@ class ScanState:
             for row in scan_state.rows()
             if row.title in never and row.preview != fingerprint(row.preview)
         }
-        scanned = await database.one("SELECT fully_scanned_at FROM phones WHERE name = ?", [phone])
-        scan_state.fully_scanned_at = scanned[0] if scanned else None
+        query = "SELECT fully_scanned_at, unwatched_from, unwatched_until FROM phones WHERE name = ?"
+        if saved := await database.one(query, [phone]):
+            scan_state.fully_scanned_at, start, end = saved
+            scan_state.unwatched = None if start is None else (start, end)
         return scan_state
 
     def rows(self) -> list[ListedChat]:
@@ -349,6 +353,16 @@ class ScanState:
             await self.cancel(self._launch)
         self._launch = None
 
+    async def note_unwatched(self, start: float, end: float) -> None:
+        await self._save_unwatched((min(start, self.unwatched[0]) if self.unwatched else start, end))
+
+    async def _save_unwatched(self, times: tuple[float, float] | None) -> None:
+        self.unwatched = times
+        await self._database.run(
+            "UPDATE phones SET unwatched_from = ?, unwatched_until = ? WHERE name = ?",
+            [*(times or (None, None)), self.phone],
+        )
+
     async def record_stored(self, visit: Visit, chat_id: int) -> Visit:
         """The chat's messages are stored. This visit replaces all earlier visits to the chat."""
         stored = replace(visit, chat_id=chat_id)
@@ -390,6 +404,8 @@ class ScanState:
                 await self._database.run(
                     "UPDATE phones SET fully_scanned_at = ? WHERE name = ?", [whole_list_at, self.phone]
                 )
+            if end_visits and self.unwatched:
+                await self._save_unwatched(None)
             if end_visits and self.visits:
                 kept = [each for each in self.visits if each.chat_id and each.title in self.to_open_again]
                 kept += [each for each in self.visits if each.id in self.unread_visit_ids]

@@ -56,6 +56,42 @@ async def test_a_message_to_a_chat_left_open_is_found_after_whatsapp_is_stopped(
     assert owner_was_there or (await bench.chat(title)).uninvited
 
 
+async def leave_open_until_whatsapp_is_stopped(bench, title, unseen):
+    bench.app.receive("Ana", "old", read=True, ago=600)
+    await bench.clean_round()
+    bench.clock.skip(300)
+    bench.phone.owner_opens(title)
+    bench.app.receive(title, "they saw this")
+    bench.clock.skip(180)
+    bench.phone.owner_touches()
+    bench.clock.skip(90)
+    for text in unseen:
+        bench.app.receive(title, text)
+    bench.phone.force_stop(bench.app.package)
+    bench.clock.skip(180)
+
+
+@pytest.mark.parametrize("title", ["Ana", "New"])
+@pytest.mark.parametrize("count", [1, 30])
+async def test_messages_to_a_chat_left_open_are_found_above_a_later_badge(bench, title, count):
+    unseen = [f"anyone there {number}" for number in range(count)]
+    await leave_open_until_whatsapp_is_stopped(bench, title, unseen)
+    bench.app.receive(title, "hello again")
+    await bench.clean_round()
+    assert await bench.heard() == [*unseen, "hello again"]
+
+
+async def test_a_chat_left_open_is_still_looked_for_after_a_round_breaks_off(bench):
+    await leave_open_until_whatsapp_is_stopped(bench, "Ana", ["anyone there"])
+    bench.app.receive("Bo", "hello")
+    bench.once(lambda call: call.name == "click" and bench.app.open_chat, bench.phone.owner_leaves)
+    assert (await bench.round()).failure
+    assert await bench.heard() == ["hello"]
+    bench.clock.skip(300)
+    await bench.clean_round()
+    assert "anyone there" in await bench.heard()
+
+
 async def test_a_message_that_arrives_as_the_round_leaves_whatsapp_is_found_within_minutes(office):
     def arrive(call):
         if "KEYCODE_HOME" in call.name and len(office.app.chats) == 1:

@@ -1,0 +1,49 @@
+"""Messages that came to a chat that the owner left open. They got no badge and no notification.
+
+WhatsApp normally comes back inside that chat, and we read it then. But if Android has stopped WhatsApp,
+nothing says which chat it was. Then any message that came after the last touch may be one of them.
+"""
+
+import math
+
+from gateway.whatsapp.android.app import App
+from gateway.whatsapp.android.matching import may_be_at
+from gateway.whatsapp.comparing import abbreviates
+from gateway.whatsapp.deciding.policy import seconds_into_day
+from gateway.whatsapp.model import ListedChat
+from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.phones import ScanState
+from gateway.whatsapp.store.previews import Previews
+
+# The screen shows times in whole minutes.
+_ROUNDING_SECONDS = 60
+
+
+class LeftOpen:
+    def __init__(self, app: App, scan_state: ScanState, chats: Chats) -> None:
+        self._session = app.session
+        self._scan_state = scan_state
+        self._chats = chats
+
+    async def unwatched_times(self, *, after: float = 0) -> range:
+        """The times of today, in seconds, at which such a message may have come."""
+        if self._scan_state.unwatched is None:
+            return range(0)
+        start, end = self._scan_state.unwatched
+        midnight = self._session.clock.now() - (seconds_into_day(await self._session.time_of_day()) or 0)
+        first, last = max(start - _ROUNDING_SECONDS, after), end + _ROUNDING_SECONDS
+        return range(math.floor(first - midnight) + 1, math.ceil(last - midnight))
+
+    async def may_show(self, entry: ListedChat) -> bool:
+        """Whether a row with no badge may show such a message."""
+        before, written = self._scan_state.rows_titled(entry.title), seconds_into_day(entry.time)
+        if self._scan_state.unwatched is None or written is None:
+            return False
+        if any(each.preview == entry.preview and may_be_at(entry.time, each.time) for each in before):
+            return False
+        notified = await Previews(self._chats.database, self._session.clock).of_title(entry.title)
+        if any(abbreviates(entry.preview, each.text) for each in notified):
+            return False
+        # A row that no scan has listed may be from before we first met the phone.
+        after = 0 if before else await self._chats.met_at(self._scan_state.phone) or self._session.clock.now()
+        return written in await self.unwatched_times(after=after)
