@@ -52,6 +52,7 @@ class ScreenSession:
         """The app that was last started came back where it was left."""
         self.device = device
         """Others may use it for work that does not touch the screen."""
+        self._midnight: float | None = None
         self._checked_at = 0.0
         # A check made during one of our own touches would take it for the owner's.
         self._turn = asyncio.Lock()
@@ -152,9 +153,12 @@ class ScreenSession:
         text = await self.device.call("getText", _selector(resourceId=resource_id, instance=instance))
         return None if text is None else str(text)
 
-    async def time_of_day(self) -> str:
-        """On the phone's own clock."""
-        return (await self.device.read("date '+%H:%M'")).strip()
+    async def last_midnight(self) -> float:
+        """When the day began by the phone's own clock, to within a minute."""
+        if self._midnight is None:
+            shown = re.search(r"(\d\d):(\d\d)", await self.device.read("date '+%H:%M'"))
+            self._midnight = self.clock.now() - (int(shown[1]) * 3600 + int(shown[2]) * 60 if shown else 0)
+        return self._midnight
 
     async def activity_in_front(self) -> str:
         return await self.device.activity_in_front()

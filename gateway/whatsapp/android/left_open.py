@@ -30,7 +30,7 @@ class LeftOpen:
         if self._scan_state.unwatched is None:
             return range(0)
         start, end = self._scan_state.unwatched
-        midnight = self._session.clock.now() - (seconds_into_day(await self._session.time_of_day()) or 0)
+        midnight = await self._session.last_midnight()
         first, last = max(start - _ROUNDING_SECONDS, after), end + _ROUNDING_SECONDS
         return range(math.floor(first - midnight) + 1, math.ceil(last - midnight))
 

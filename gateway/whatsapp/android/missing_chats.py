@@ -61,7 +61,7 @@ class MissingChats:
         self._previews = Previews(records.chats.database, app.session.clock)
         self._old_titles = {row.title for row in scan_state.settled}
         """A title that only a broken scan has seen is still new."""
-        self._midnight: float | None = None
+        self._last_midnight = app.session.last_midnight
 
     async def is_new_today(self, row: ListedChat) -> bool:
         """Whether a row of today's has a title that was not in the list before, and has never been read."""
@@ -252,12 +252,6 @@ class MissingChats:
         if not isinstance(message, ChatMessage) or message.written_at:
             return True
         return message.seen_at - await self._last_midnight() - written <= _SOON_SECONDS
-
-    async def _last_midnight(self) -> float:
-        if self._midnight is None:
-            session = self._app.session
-            self._midnight = session.clock.now() - (seconds_into_day(await session.time_of_day()) or 0)
-        return self._midnight
 
 
 def _previews(row: PassedRow, text: str) -> bool:
