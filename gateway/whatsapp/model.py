@@ -196,6 +196,9 @@ class SendFailure(StrEnum):
     """A price, an order or a booking in it changed while it waited."""
     WITHDRAWN = "withdrawn"
     """The owner took it back."""
+    ALREADY_READ = "already_read"
+    """The owner has read what it answers."""
+    NEWER_MESSAGE = "newer_message"
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from gateway.whatsapp.android.pages import (
 from gateway.whatsapp.android.pushed_files import shows_file
 from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.model import Bubble
-from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, Send, SendState
+from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, Send, SendFailure, SendState
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.identities import Identities
 from gateway.whatsapp.store.notified import NotifiedChats, UnseenMessages
@@ -204,7 +204,7 @@ class ChatRecords:
         """A reply that was decided from a notification stands only if the screen adds nothing to it."""
         state = await self.notified.state(chat.id)
         if state and state.was_withdrawn and not writer.was_unread and not writer.has_owners_answer:
-            await self.notified.cancel_automatic(chat, SendState.EXPIRED)
+            await self.notified.cancel_automatic(chat, SendState.EXPIRED, SendFailure.ALREADY_READ)
             return
         if writer.was_unread:
             await self.notified.decide_again(chat, if_expired=True)

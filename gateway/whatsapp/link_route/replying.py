@@ -204,7 +204,8 @@ class LinkSender:
             for send in overtaken.values():
                 # The owner's is offered again. An automatic one must not be decided again after their answer.
                 is_owners = send.ordered_by is OrderedBy.OWNER
-                await outbox.finish(send, SendState.SUPERSEDED if is_owners else SendState.EXPIRED)
+                state = SendState.SUPERSEDED if is_owners else SendState.EXPIRED
+                await outbox.finish(send, state, obstacle=SendFailure.NEWER_MESSAGE)
         return bool(to_names or overtaken)
 
     async def _chat_of(self, send: Send) -> int | None:

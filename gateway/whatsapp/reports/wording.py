@@ -108,6 +108,8 @@ _WHY_NOT_SENT: dict[SendFailure | SendState, Text] = {
     SendFailure.NOT_TYPED: Text("the text could not be typed on the phone"),
     SendFailure.OUTDATED: Text("a price, an order or a booking in it has changed"),
     SendFailure.WITHDRAWN: Text("you withdrew it"),
+    SendFailure.ALREADY_READ: Text("you had already read their message"),
+    SendFailure.NEWER_MESSAGE: Text("a newer message came first"),
     SendFailure.NOT_TAKEN: Text("nothing happened when I tapped Send"),
     SendFailure.FILES_UNTESTED: Text(
         "sending files is untested on this phone: run deskhand doctor --send-test"

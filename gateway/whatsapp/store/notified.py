@@ -330,11 +330,11 @@ class NotifiedChats:
             "UPDATE chats SET decided_through = min(decided_through, :before) WHERE id = :chat", values
         )
 
-    async def cancel_automatic(self, chat: Chat, state: str) -> None:
+    async def cancel_automatic(self, chat: Chat, state: str, obstacle: str | None = None) -> None:
         await self._database.run(
-            """UPDATE sends SET state = ?, step = 'done'
+            """UPDATE sends SET state = ?, obstacle = ?, step = 'done'
                WHERE chat_id = ? AND step = 'waiting' AND ordered_by = 'assistant'""",
-            [state, chat.id],
+            [state, obstacle, chat.id],
         )
 
     async def can_merge(self, notified: UnseenMessages, chat: Chat) -> bool:

@@ -93,7 +93,7 @@ async def test_no_automatic_reply_goes_to_what_the_owner_has_read(office):
     await office.hears("Ana", OPEN)
     office.app.mark_read(office.app.chat("Ana"))
     await unlock(office)
-    assert office.app.sent == [] and "Not sent" in office.told[-1]
+    assert office.app.sent == [] and "Not sent (you had already read their message)" in office.told[-1]
 
 
 @pytest.mark.parametrize(("text", "calls"), [("Are you open on Sunday?", 2), ("", 1)])

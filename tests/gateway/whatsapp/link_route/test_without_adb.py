@@ -80,6 +80,18 @@ async def test_an_answer_that_a_photo_overtook_is_offered_again(home):
         await world.until_sends((None, "superseded"), PENDING)
 
 
+async def test_an_automatic_answer_that_a_photo_overtook_is_reported_with_that_reason(home):
+    async with linked_world(home, replies) as world, world.running():
+        world.kde.shade.list_all, list_all = lambda: None, world.kde.shade.list_all
+        world.app.receive("Ana", "Are you open?")
+        await world.until_sends((None, "queued"))
+        world.app.receive("Ana", kind="photo")
+        world.kde.shade.list_all = list_all
+        await hears(world, "Photo")
+        await world.phone.clock.advance(30)
+        await hears(world, "Not sent (a newer message came first)")
+
+
 async def test_a_group_is_not_promised_for_later(home):
     async with linked_world(home, replies) as world, world.running():
         owner = world.telegram.owner
