@@ -55,6 +55,8 @@ class Expectation:
     """The previews of other rows with the same title."""
     listed: tuple[str, ...] | None = None
     """The previews of its title's rows when they last had no badge. None if that is not known."""
+    has_new_title: bool = False
+    """No earlier scan listed its title, so it may be a renamed chat."""
     just_sent: str | None = None
     may_wait: bool = False
     """If it is not clear which chat this is, it can be left unread and opened again."""

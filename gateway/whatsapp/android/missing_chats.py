@@ -63,6 +63,9 @@ class MissingChats:
         """A title that only a broken scan has seen is still new."""
         self._last_midnight = app.session.last_midnight
 
+    def is_new_title(self, title: str) -> bool:
+        return bool(self._old_titles) and title not in self._old_titles
+
     async def is_new_today(self, row: ListedChat) -> bool:
         """Whether a row of today's has a title that was not in the list before, and has never been read."""
         scan_state = self._scan_state

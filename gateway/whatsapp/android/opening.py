@@ -235,6 +235,7 @@ class Opener:
             and not self._scan_state.rows_titled(visit.title)
             and not any(each.chat_id and each.id > first.id for each in same_title),
             jid=visit.jid,
+            has_new_title=self._missing.is_new_title(visit.title),
             namesake_previews=namesake_previews,
         )
 

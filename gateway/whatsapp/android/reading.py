@@ -112,6 +112,7 @@ class ChatReader:
                 self._misses_answered,
                 self._misses_notified,
                 self._misses_cleared,
+                self._misses_old_record,
             )
             is_needed = self._misses_unread() or (may_search and any(misses() for misses in searches))
             has_spare = self._pages_turned - needed_until < _MAX_PAGES_OF_CONTEXT
@@ -161,6 +162,11 @@ class ChatReader:
             return False
         return not cleared_from(self.pages, self._clues, None)
 
+    def _misses_old_record(self) -> bool:
+        """Whether it may be a renamed chat, with today's messages between here and its stored ones."""
+        may_be_renamed = self._expected.has_new_title and not self._candidates
+        return may_be_renamed and not any(bubble.day for bubble in self.pages.bubbles)
+
     def _may_end_earlier(self) -> bool:
         chat = self._match().chat
         records = [each.last_messages for each in self._candidates if chat in (None, each.chat)]
@@ -179,7 +185,8 @@ class ChatReader:
         if match.stored_until is not None:
             # A message or two may be the same in a namesake's chat.
             return bool(self._expected.namesake_previews) and match.stored_until < CONVINCING_RUN
-        if self._candidates or (has_news and match.fresh_from == 0 and bubbles[0].clipped_top):
+        may_have_record = self._candidates or self._expected.has_new_title
+        if may_have_record or (has_news and match.fresh_from == 0 and bubbles[0].clipped_top):
             return True
         # Unread messages lie below the owner's last one, so a divider cannot be above it.
         divider_may_be_above = pages.divider is None or self._expected.interrupted

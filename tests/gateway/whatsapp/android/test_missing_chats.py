@@ -40,6 +40,18 @@ async def test_a_renamed_chat_that_was_answered_on_the_phone_stops_waiting(shop)
     assert (await titles(shop), await waiting(shop)) == (["Ana Ruiz"], [])
 
 
+@pytest.mark.parametrize("count", [30, 120])
+async def test_a_renamed_chat_is_recognised_by_messages_that_are_pages_up(shop, count):
+    shop.app.receive("Ana", "price?", notify=False)
+    await shop.round()
+    chat = shop.app.rename("Ana", "Ana Ruiz")
+    for number in range(count):
+        shop.app.owner_writes(chat, f"Cake {number} is ten")
+    shop.app.receive(chat, "thanks", notify=False)
+    await shop.round()
+    assert await titles(shop) == ["Ana Ruiz"]
+
+
 async def test_a_relayed_chat_that_is_renamed_and_answered_stops_waiting(shop):
     shop.phone.lock()
     shop.app.receive("Ana", "this one", kind="photo")
