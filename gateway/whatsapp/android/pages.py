@@ -94,7 +94,8 @@ class JoinedPages:
             for end, run in self._runs(stored, before).items()
             if certain or run == min(end, len(stored)) or run >= CONVINCING_RUN
         }
-        return max(runs, key=lambda end: (runs[end], self._unchanged(stored, end, runs[end])), default=None)
+        # A deleted or edited bubble fits any message of its minute, so the others count first.
+        return max(runs, key=lambda end: (self._unchanged(stored, end, runs[end]), runs[end]), default=None)
 
     def rests_on_changes(self, stored: Sequence[ChatMessage], end: int) -> bool:
         """Whether the match depends on edited or deleted bubbles, which fit any message of their minute."""

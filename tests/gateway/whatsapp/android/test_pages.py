@@ -41,6 +41,11 @@ def test_the_stored_messages_are_found_among_the_bubbles(record, certain, end):
     assert JoinedPages(page(*"abcd")).end_of(stored(*record), before=4, certain=certain) == end
 
 
+def test_new_deleted_bubbles_are_not_taken_for_the_stored_messages_above_them():
+    deleted = [{"text": "gone", "kind": "deleted"}] * 4
+    assert JoinedPages(page(*"cde", *deleted)).end_of(stored(*"abcde"), before=7) == 3
+
+
 def test_a_record_that_fits_in_two_places_needs_earlier_pages():
     assert JoinedPages(page(*"xxx")).fits_loosely(stored(*"xxxx"))
     assert not JoinedPages(page(*"abc")).fits_loosely(stored(*"abc"))
