@@ -386,7 +386,7 @@ class Scan:
 
     def _was_opened_unread(self, row: Row, entry: ListedChat) -> bool:
         """Whether the chat was opened before this badge came, so that the badge leaves out some messages."""
-        if any(not visit.missed for visit in self._recognition.visits_to(row)):
+        if any(visit.was_left or not visit.missed for visit in self._recognition.visits_to(row)):
             return True
         before = self.state.rows_titled(entry.title)
         return self._is_interrupted() and len(before) == 1 and before[0].unread > entry.unread

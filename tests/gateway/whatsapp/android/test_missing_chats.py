@@ -647,3 +647,23 @@ async def test_a_new_chat_does_not_take_over_a_notified_one_that_said_the_same(s
     chats = {chat.title: chat.jid for chat in await shop.service.store.chats.all()}
     assert chats == {"Ana": shop.app.chat("Ana").jid, "Bo": None}
     assert "│ my own\n│ hello" in "".join(shop.told)
+
+
+async def test_the_owner_is_told_when_a_never_chat_was_opened_and_left_and_then_wrote_again(shop):
+    shop.app.receive(doctor := shop.app.add_chat("Doctor"), "hello", read=True)
+    await shop.service.store.rules.put(ChatRule("Doctor", Mode.NEVER))
+    await shop.hears("Ana", "hello", notify=False)
+    await shop.round()
+    shop.app.chat("Ana").archived = True
+    await shop.clock.jump(70)
+    shop.app.receive("Bo", "price?", notify=False)
+    due = {"click": "your results", "setText": "please call"}
+
+    def write(device_call):
+        if text := due.pop(device_call.name, None):
+            shop.app.receive(doctor, text, notify=False)
+
+    shop.phone.calls.before.append(write)
+    await shop.round()
+    assert (due, doctor.unread) == ({}, 1)
+    assert "🙈 Doctor" in "".join(shop.told) and "results" not in "".join(shop.told)
