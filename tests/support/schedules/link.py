@@ -128,6 +128,5 @@ class Link:
     def calm_down(self, home):
         """The oracle asks for every message, even those that raised no notification. So adb comes too."""
         if self.kind:
-            self.end_episode()
             self.app.set_reachable(True)
             open_config(home).update({("phones", PHONE_NAME, "adb"): True})

@@ -254,6 +254,12 @@ class Owner:
         if chat and set(app.opened[opened:]) <= {chat} and not self._phone.u2:
             self._truth.seen_by_owner.update(chat.messages[: len(chat.messages) - chat.unread])
 
+    def see_after_unlocking(self):
+        """The lit screen shows the chat that they left open. Deskhand can read any but a `never` one."""
+        chat = self._phone.whatsapp.open_chat
+        if chat and chat is self._left_open[0] and self._truth.is_never(chat):
+            self._see_chat_left_open()
+
     def watch(self):
         """While they hold the phone they keep touching it, and they see the chat that they opened."""
         if self.has_phone:

@@ -208,7 +208,7 @@ class Schedule:
     async def _interval(self):
         """Time passes between rounds, or while the daemon is down."""
         dice, phone = self._dice, self.phone
-        self._link.end_episode()
+        self._unlock()
         self._owner.put_phone_down()
         contacts = self._contacts
         chances = {contacts.write: 0.3, contacts.change: 0.2, self._rename: 0.15}
@@ -222,6 +222,12 @@ class Schedule:
         phone.link = "device"
         # Nobody is woken yet, so that no round races with what comes next.
         self._clock._origin += dice.choice([2, 65, 65, 700])
+
+    def _unlock(self):
+        was_locked = self.phone.locked
+        self._link.end_episode()
+        if was_locked:
+            self._owner.see_after_unlocking()
 
     def _rename(self):
         with closing(sqlite3.connect(self._world.home.database)) as database:
@@ -283,6 +289,7 @@ class Schedule:
     async def _judge(self):
         world = self._world
         self.story.append("CALM")
+        self._unlock()
         self._link.calm_down(world.home)
         self._owner.put_phone_down()
         self.phone.link = "device"
