@@ -47,6 +47,13 @@ class PhoneState:
         return self.wake_stamp is not None and self.wake_stamp == self.activity_stamp and not was_unlocked
 
     @property
+    def lit_after_use_seconds(self) -> float | None:
+        """How long a dark screen had stayed lit after the last activity."""
+        if self.awake is not False or self.sleep_stamp is None or self.activity_stamp is None:
+            return None
+        return max(self.sleep_stamp - self.activity_stamp, 0) / 1000
+
+    @property
     def needs_pin(self) -> bool:
         """Or a pattern or a password."""
         # device_locked is not enough: it is false while a SIM asks for its own PIN.

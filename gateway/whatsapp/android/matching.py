@@ -37,7 +37,7 @@ class Expectation:
     time: str = ""
     unbadged: bool = False
     """New messages may have arrived with no badge or divider, as they do while the chat is open."""
-    unwatched_times: range = range(0)
+    unwatched_times: Sequence[range] = ()
     """The seconds of today in which it may have been open with nobody at the phone."""
     interrupted: bool = False
     """Some chat was opened and never stored, and it may have been this one."""
@@ -104,6 +104,8 @@ class ChatMatch:
     ambiguous: bool
     """It could be any of several stored chats."""
     notified: UnseenMessages | None = None
+    has_unwatched: bool = False
+    """Some bubbles count as new only because they came while nobody was at the phone."""
 
 
 def identify_chat(pages: JoinedPages, clues: Clues, *, at_start: bool) -> ChatMatch:
@@ -132,15 +134,17 @@ def identify_chat(pages: JoinedPages, clues: Clues, *, at_start: bool) -> ChatMa
     fresh_from = _fresh_from(pages, expected, stored_count, known=known, has_record=bool(candidates))
     if (cleared := cleared_from(pages, clues, stored_count)) is not None:
         fresh_from = min(fresh_from, cleared)
-    fresh_from = _with_unwatched(pages.bubbles, fresh_from, expected)
+    fresh_from = max(fresh_from, stored_count or 0)
+    unwatched_from = max(_unwatched_from(pages.bubbles, fresh_from, clues), stored_count or 0)
     return ChatMatch(
         chat=chat,
         jid=jid,
         notification=notification,
         kind=_kind(pages, chat, jid, notification, at_start),
         stored_until=stored_until,
-        fresh_from=max(fresh_from, stored_count or 0),
+        fresh_from=unwatched_from,
         ambiguous=len(matches) > 1,
+        has_unwatched=unwatched_from < fresh_from,
     )
 
 
@@ -299,17 +303,21 @@ def cleared_from(pages: JoinedPages, clues: Clues, stored_until: int | None) -> 
     return max(start_of_last_day(above), _after_owner(above, listed if is_its_own else ()))
 
 
-def _with_unwatched(bubbles: Sequence[Bubble], fresh_from: int, expected: Expectation) -> int:
+def _unwatched_from(bubbles: Sequence[Bubble], fresh_from: int, clues: Clues) -> int:
     """Go back from the first new message over those that came while nobody was at the phone."""
-    if not expected.unwatched_times or fresh_from >= len(bubbles):
+    expected = clues.expected
+    # A row shows a time of day only if its last message is today's.
+    if not expected.unwatched_times or fresh_from >= len(bubbles) or seconds_into_day(expected.time) is None:
         return fresh_from
     limit = max(start_of_last_day(bubbles), _after_owner(bubbles[:fresh_from], expected.listed or ()))
-    while fresh_from > limit:
-        written = seconds_into_day(bubbles[fresh_from - 1].time)
-        if written is not None and written not in expected.unwatched_times:
-            break
-        fresh_from -= 1
-    return fresh_from
+    notified = [message.text for each in clues.notified for message in each.messages]
+    for index in reversed(range(limit, fresh_from)):
+        written = seconds_into_day(bubbles[index].time)
+        was_watched = written is not None and not any(written in times for times in expected.unwatched_times)
+        # A message to an open chat raises no notification.
+        if was_watched or any(has_words(bubbles[index], text) for text in notified):
+            return index + 1
+    return min(limit, fresh_from)
 
 
 def start_of_last_day(bubbles: Sequence[Bubble]) -> int:

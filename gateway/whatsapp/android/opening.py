@@ -259,6 +259,7 @@ class Opener:
         match = await self._with_other_records(pages, visit, clues, match)
         # Without a record or a badge we only guess what is new, and a reply might not find the chat again.
         on_purpose &= bool(match.chat or match.notified or expected.unread or pages.unread_count)
+        on_purpose &= not match.has_unwatched
         async with records.chats.database.transaction():
             read_only = page.read_only_notice is not None
             chat = await records.store_chat(match, clues, read_only=read_only, by_accident=not on_purpose)

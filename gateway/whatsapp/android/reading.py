@@ -164,8 +164,10 @@ class ChatReader:
 
     def _misses_old_record(self) -> bool:
         """Whether it may be a renamed chat, with today's messages between here and its stored ones."""
-        may_be_renamed = self._expected.has_new_title and not self._candidates
-        return may_be_renamed and not any(bubble.day for bubble in self.pages.bubbles)
+        pages = self.pages
+        # A group may have hundreds a day, and it is never on the waiting list.
+        may_be_renamed = self._expected.has_new_title and not (self._candidates or pages.group)
+        return may_be_renamed and not any(bubble.day for bubble in pages.bubbles)
 
     def _may_end_earlier(self) -> bool:
         chat = self._match().chat

@@ -20,6 +20,7 @@ from gateway.whatsapp.android.app import App
 from gateway.whatsapp.android.failed_round import keep_failed_round
 from gateway.whatsapp.android.file_sending import FileSender
 from gateway.whatsapp.android.hooks import RoundHooks
+from gateway.whatsapp.android.left_open import unwatched_time
 from gateway.whatsapp.android.matching import listed
 from gateway.whatsapp.android.missing_chats import NeedsList
 from gateway.whatsapp.android.opening import OpenChat, Opener
@@ -104,12 +105,10 @@ class Rounds:
                 app, full = App(session, settings.package, ids), read_at >= self._full_scan_due
                 hooks, records = self.hooks, self._records
                 scan = Scan(app, scan_state, records, notifications, hooks, self._unopened, full=full)
-                if state.idle_seconds is not None and not state.only_woken:
-                    scan.last_used_at = read_at - state.idle_seconds
                 opener = Opener(app, scan_state, records, notifications, hooks)
                 screen_pass = ScreenPass(app, scan, opener, records, self.tasks)
                 try:
-                    await screen_pass.run()
+                    await screen_pass.run(unwatched_time(state, read_at))
                 finally:
                     lost = isinstance(app.screen, Other) and app.screen.what == "unrecognised"
                     report.renamed = report.renamed or app.renamed or ("screen" if lost else None)
@@ -169,14 +168,14 @@ class ScreenPass:
         """An unknown screen had a box to type in. It may be a chat whose ids an update has changed."""
         self.cut_short = False
 
-    async def run(self) -> None:
+    async def run(self, unwatched: tuple[float, float]) -> None:
         if isinstance(screen := await self._app.launch(), ChatScreen):
             await self._read_open_chat(screen)
         elif self._app.restarted:
             self._scan.suspect_any_row()
         else:
             if not self._app.session.resumed_app:
-                await self._scan.state.note_unwatched(self._scan.last_used_at, self._app.session.clock.now())
+                await self._scan.state.note_unwatched(*unwatched)
             await self._opener.note_no_chat_open()
         while await self._step(await self._app.to_list()):
             pass

@@ -61,10 +61,8 @@ class Scan:
         self.reads: Counter[str] = Counter()
         self.cut_short = False
         self.left_closed: dict[ListedChat, None] = {}
-        self.last_used_at = 0.0
-        """When the phone was last touched before this round."""
         self.left_open: set[ListedChat] = set()
-        """The rows whose last message may have arrived in that chat, where nobody saw it."""
+        """The rows whose last message may have arrived in a chat that was left open, where nobody saw it."""
         self.to_find: dict[int, Chat] = {}
         """Chats that the scan has not opened, as when muted, though a reply by the link took their badge."""
         self.has_opened_a_chat = False

@@ -234,8 +234,8 @@ class ScanState:
         self.settled: set[ListedChat] = set()
         """The rows that a finished scan has been past."""
         self.fully_scanned_at: float | None = None
-        self.unwatched: tuple[float, float] | None = None
-        """From the phone's last touch until we found WhatsApp stopped. A finished scan clears it."""
+        self.unwatched: list[tuple[float, float]] = []
+        """When a chat may have been open with nobody at the phone. A finished scan clears these."""
         self._rows: dict[str, list[ListedChat]] = {}
         self._unsaved: set[str] = set()
         self.rows_at_start: list[ListedChat] = []
@@ -276,10 +276,10 @@ class ScanState:
             for row in scan_state.rows()
             if row.title in never and row.preview != fingerprint(row.preview)
         }
-        query = "SELECT fully_scanned_at, unwatched_from, unwatched_until FROM phones WHERE name = ?"
-        if saved := await database.one(query, [phone]):
-            scan_state.fully_scanned_at, start, end = saved
-            scan_state.unwatched = None if start is None else (start, end)
+        scanned = await database.one("SELECT fully_scanned_at FROM phones WHERE name = ?", [phone])
+        scan_state.fully_scanned_at = scanned[0] if scanned else None
+        unwatched = await database.all("SELECT since, until FROM unwatched_times WHERE phone = ?", [phone])
+        scan_state.unwatched = [(since, until) for since, until in unwatched]
         return scan_state
 
     def rows(self) -> list[ListedChat]:
@@ -353,15 +353,9 @@ class ScanState:
             await self.cancel(self._launch)
         self._launch = None
 
-    async def note_unwatched(self, start: float, end: float) -> None:
-        await self._save_unwatched((min(start, self.unwatched[0]) if self.unwatched else start, end))
-
-    async def _save_unwatched(self, times: tuple[float, float] | None) -> None:
-        self.unwatched = times
-        await self._database.run(
-            "UPDATE phones SET unwatched_from = ?, unwatched_until = ? WHERE name = ?",
-            [*(times or (None, None)), self.phone],
-        )
+    async def note_unwatched(self, since: float, until: float) -> None:
+        await self._database.run("INSERT INTO unwatched_times VALUES (?, ?, ?)", [self.phone, since, until])
+        self.unwatched.append((since, until))
 
     async def record_stored(self, visit: Visit, chat_id: int) -> Visit:
         """The chat's messages are stored. This visit replaces all earlier visits to the chat."""
@@ -405,7 +399,8 @@ class ScanState:
                     "UPDATE phones SET fully_scanned_at = ? WHERE name = ?", [whole_list_at, self.phone]
                 )
             if end_visits and self.unwatched:
-                await self._save_unwatched(None)
+                self.unwatched = []
+                await self._database.run("DELETE FROM unwatched_times WHERE phone = ?", [self.phone])
             if end_visits and self.visits:
                 kept = [each for each in self.visits if each.chat_id and each.title in self.to_open_again]
                 kept += [each for each in self.visits if each.id in self.unread_visit_ids]

@@ -35,7 +35,7 @@ NO_CONTACT_DATA = """
     desks file_tests forgotten_notes last_touches linked_phones notes old_chat_rules phones pin_attempts
     pushed_files remembered_phones rooms routines schema_versions shop_item_ids shop_item_words
     shop_passage_words shop_previews shop_publications task_comments tasks telegram_conversations troubles
-    weekly_notes wireless_phones"""
+    unwatched_times weekly_notes wireless_phones"""
 
 TRACES = re.compile(
     "|".join([WORD, *CUSTOMER.split(), NUMBER, re.escape(tag_of(f"{NUMBER}@s.whatsapp.net"))])

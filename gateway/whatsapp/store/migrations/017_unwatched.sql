@@ -1,3 +1,6 @@
--- While a chat may have been open with nobody at the phone. A finished scan clears it.
-ALTER TABLE phones ADD COLUMN unwatched_from REAL;
-ALTER TABLE phones ADD COLUMN unwatched_until REAL;
+-- Times when a chat may have been open with nobody at the phone. A finished scan deletes them.
+CREATE TABLE unwatched_times (
+    phone TEXT NOT NULL,
+    since REAL NOT NULL,
+    until REAL NOT NULL
+);

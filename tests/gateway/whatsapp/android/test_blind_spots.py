@@ -3,6 +3,7 @@
 import pytest
 
 from agent.engines.scripted import call as calls
+from agent.system.clock import HOUR
 from gateway.whatsapp.model import OrderedBy
 
 
@@ -79,6 +80,50 @@ async def test_messages_to_a_chat_left_open_are_found_above_a_later_badge(bench,
     bench.app.receive(title, "hello again")
     await bench.clean_round()
     assert await bench.heard() == [*unseen, "hello again"]
+    assert (await bench.chat(title)).uninvited
+
+
+async def test_what_was_read_on_a_computer_while_the_phone_was_dark_is_not_news(bench):
+    await bench.clean_round()
+    bench.phone.sleep()
+    bench.clock.skip(300)
+    for title in ("Ana", "Bo"):
+        bench.app.receive(title, "please cancel", read=True)
+    bench.clock.skip(300)
+    bench.phone.force_stop(bench.app.package)
+    bench.app.receive("Ana", "thanks")
+    await bench.clean_round()
+    assert await bench.heard() == ["thanks"] and not (await bench.chat("Ana")).uninvited
+
+
+async def test_a_read_message_of_yesterday_is_not_taken_for_todays(bench):
+    await bench.clean_round()
+    bench.clock.skip(300)
+    bench.app.receive("Ana", "good morning", read=True)
+    bench.clock.skip(12 * HOUR)
+    bench.app.receive("Ana", "good night")
+    bench.clock.skip(12 * HOUR - 60)
+    bench.phone.owner_uses()
+    bench.clock.skip(180)
+    bench.phone.force_stop(bench.app.package)
+    await bench.clean_round()
+    assert await bench.heard() == ["good night"]
+
+
+async def test_what_the_owner_reads_after_a_broken_round_is_not_news(bench):
+    await leave_open_until_whatsapp_is_stopped(bench, "Ana", [])
+    bench.app.receive("Bo", "hello")
+    bench.once(lambda call: call.name == "click" and bench.app.open_chat, bench.phone.owner_leaves)
+    assert (await bench.round()).failure
+    bench.clock.skip(300)
+    bench.phone.owner_opens("Cy")
+    bench.app.receive("Cy", "they saw this too")
+    bench.clock.skip(300)
+    bench.phone.owner_leaves()
+    bench.phone.force_stop(bench.app.package)
+    bench.clock.skip(120)
+    await bench.clean_round()
+    assert await bench.heard() == ["hello"]
 
 
 async def test_a_chat_left_open_is_still_looked_for_after_a_round_breaks_off(bench):
