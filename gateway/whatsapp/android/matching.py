@@ -307,7 +307,7 @@ def _unwatched_from(bubbles: Sequence[Bubble], fresh_from: int, clues: Clues) ->
     """Go back from the first new message over those that came while nobody was at the phone."""
     expected = clues.expected
     # A row shows a time of day only if its last message is today's.
-    if not expected.unwatched_times or fresh_from >= len(bubbles) or seconds_into_day(expected.time) is None:
+    if not expected.unwatched_times or seconds_into_day(expected.time) is None:
         return fresh_from
     limit = max(start_of_last_day(bubbles), _after_owner(bubbles[:fresh_from], expected.listed or ()))
     notified = [message.text for each in clues.notified for message in each.messages]

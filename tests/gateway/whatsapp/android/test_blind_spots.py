@@ -83,6 +83,13 @@ async def test_messages_to_a_chat_left_open_are_found_above_a_later_badge(bench,
     assert (await bench.chat(title)).uninvited
 
 
+async def test_a_message_to_a_chat_left_open_is_found_if_that_chat_also_waits_for_the_owner(bench):
+    bench.awaited_titles = {"Ana"}
+    await leave_open_until_whatsapp_is_stopped(bench, "Ana", ["anyone there"])
+    await bench.clean_round()
+    assert await bench.heard() == ["anyone there"]
+
+
 async def test_what_was_read_on_a_computer_while_the_phone_was_dark_is_not_news(bench):
     await bench.clean_round()
     bench.phone.sleep()
