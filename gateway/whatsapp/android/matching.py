@@ -188,7 +188,9 @@ def is_changed(bubble: Bubble) -> bool:
 
 def has_words(bubble: Bubble, said: str | None) -> bool:
     """Whether a notification's line has this bubble's words. Of an event, it has the first line."""
-    first_line = (bubble.text or "").partition("\n")[0]
+    if not (said and bubble.text):
+        return False
+    first_line = bubble.text.partition("\n")[0]
     return same_words(bubble.text, said) or (bubble.kind != "text" and same_words(first_line, said))
 
 

@@ -1,11 +1,11 @@
 import pytest
 
 from gateway.phone.notifications import Notification, NotifiedMessage
-from gateway.whatsapp.android.matching import Candidate, Clues, Expectation, identify_chat
+from gateway.whatsapp.android.matching import Candidate, Clues, Expectation, has_words, identify_chat
 from gateway.whatsapp.android.pages import JoinedPages
 from gateway.whatsapp.comparing import abbreviates
 from gateway.whatsapp.model import Chat, ChatKind
-from tests.support.bubbles import page, stored
+from tests.support.bubbles import bubble, page, stored
 
 ONE, TWO = "15550100001@s.whatsapp.net", "15550100002@s.whatsapp.net"
 ASKS_AGAIN = page("hi", "price?", "still there?", unread=1)
@@ -73,3 +73,9 @@ def test_only_the_first_bubble_of_a_run_shows_that_a_chat_is_not_a_group(at_star
 )
 def test_a_preview_is_the_whole_text_or_ends_in_an_ellipsis(shown, fits):
     assert abbreviates(shown, "two cakes") is fits
+
+
+def test_a_photo_does_not_have_the_words_of_a_deleted_message():
+    """Otherwise it would prove that a namesake's notified record is this chat's."""
+    assert not has_words(bubble(None, 0, kind="image"), "")
+    assert has_words(bubble("this one", 0, kind="image"), "this one")
