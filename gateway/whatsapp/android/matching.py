@@ -53,6 +53,8 @@ class Expectation:
     """The jid that we used to open it."""
     namesake_previews: tuple[str, ...] = ()
     """The previews of other rows with the same title."""
+    has_own_row: bool = True
+    """False if the tap was meant for another title, and any of those rows may be this chat's."""
     listed: tuple[str, ...] | None = None
     """The previews of its title's rows when they last had no badge. None if that is not known."""
     has_new_title: bool = False
@@ -250,12 +252,32 @@ def _goes_on_as_namesake(pages: JoinedPages, clues: Clues, chat: Chat, end: int)
 
     stored, rest = pages.bubbles[:end], pages.bubbles[end:]
     previews = clues.expected.namesake_previews
-    if rest and any(abbreviates(preview, last.text) for preview in previews for last in stored[-1:]):
+    # If the list moved under the tap, one of those rows is this chat's own.
+    others = previews if clues.expected.has_own_row else other_previews("", previews, pages)
+    if rest and any(abbreviates(preview, last.text) for preview in others for last in stored[-1:]):
         return True
     shown = [each for each in clues.notified if each.chat.title == clues.title and shows(rest, each)]
     return all(each.chat.id != chat.id for each in shown) and any(
         jids_differ(each.chat.jid, chat.jid) or (previews and shows(stored, each)) for each in shown
     )
+
+
+def other_previews(tapped: str, others: Sequence[str], pages: JoinedPages) -> tuple[str, ...]:
+    """If the list moved under the tap, one of the `others` is this chat's row, and `tapped` is not."""
+    bubbles = pages.bubbles
+    places = {
+        preview: at
+        for preview in (tapped, *others)
+        for at, bubble in enumerate(bubbles)
+        if abbreviates(preview, bubble.text)
+    }
+    if tapped in places or len(places) != 1 or pages.page.draft:
+        return tuple(others)
+    [(own, at)] = places.items()
+    # Another row may have described a later attachment, or shown words that have changed since.
+    if others.count(own) > 1 or any(each.kind != "text" or each.edited for each in bubbles[at + 1 :]):
+        return tuple(others)
+    return tuple(each for each in (tapped, *others) if each and each != own)
 
 
 def _fresh_from(

@@ -14,7 +14,14 @@ from gateway.whatsapp.android.app import App, is_drawn
 from gateway.whatsapp.android.camera import BubbleCamera
 from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.left_open import LeftOpen
-from gateway.whatsapp.android.matching import ChatMatch, Clues, Expectation, listed, whole_rows
+from gateway.whatsapp.android.matching import (
+    ChatMatch,
+    Clues,
+    Expectation,
+    listed,
+    other_previews,
+    whole_rows,
+)
 from gateway.whatsapp.android.missing_chats import MissingChats, NeedsList
 from gateway.whatsapp.android.pages import JoinedPages, has_moved
 from gateway.whatsapp.android.reading import ChatReader
@@ -176,7 +183,7 @@ class Opener:
         if page is None:
             # The chat may still open, so the visit is kept until a scan has ended.
             return None
-        on_purpose = not was_left_open
+        on_purpose, has_own_row = not was_left_open, True
         if not abbreviates(visit.title, page.title):
             # The list moved under the tap, or the title was not known beforehand.
             page = page if is_drawn(page) else await self._app.watch_chat(page, is_drawn)
@@ -190,6 +197,7 @@ class Opener:
             # With no row and no badge it is archived, or has never written.
             on_purpose = bool(rows or page.unread_divider) and await self._would_open(rows)
             own_row, others = (others[0], []) if len(others) == 1 else (None, others)
+            has_own_row = len(others) < 2
             intended, visit = visit, await self._scan_state.begin_visit(title, own_row, visit.jid)
             if title_above is None or page.unread_divider or abbreviates(title_above, title):
                 await (self._scan_state.record_missed if intended.unread else self._scan_state.cancel)(
@@ -198,7 +206,7 @@ class Opener:
             else:
                 # The owner may have come here from whichever chat the tap did open.
                 self._scan_state.inherited.append(intended)
-        expected = replace(self._expectation(visit, others), may_wait=may_wait)
+        expected = replace(self._expectation(visit, others), may_wait=may_wait, has_own_row=has_own_row)
         expected = self._as_left_open(expected) if was_left_open else expected
         if self._scan_state.fully_scanned_at is not None:
             expected = replace(expected, unwatched_times=await self._left_open.unwatched_times())
@@ -328,7 +336,7 @@ class Opener:
         if notifications and not (expected.interrupted or may_be_on_record(clues)):
             showing = await self._showing_tags()
             notifications = [each for each in notifications if each.tag in showing]
-        previews = _namesake_previews(visit.preview, expected.namesake_previews, pages)
+        previews = other_previews(visit.preview, expected.namesake_previews, pages)
         expected = replace(expected, namesake_previews=previews)
         return replace(clues, expected=expected, notifications=notifications)
 
@@ -352,24 +360,6 @@ class Opener:
         is_first_doubt = row not in self._doubted
         self._doubted.add(row)
         return has_news or is_first_doubt
-
-
-def _namesake_previews(tapped: str, others: Sequence[str], pages: JoinedPages) -> tuple[str, ...]:
-    """If the list moved under the tap, one of the `others` is this chat's row, and `tapped` is not."""
-    bubbles = pages.bubbles
-    places = {
-        preview: at
-        for preview in (tapped, *others)
-        for at, bubble in enumerate(bubbles)
-        if abbreviates(preview, bubble.text)
-    }
-    if tapped in places or len(places) != 1 or pages.page.draft:
-        return tuple(others)
-    [(own, at)] = places.items()
-    # Another row may have described a later attachment, or shown words that have changed since.
-    if others.count(own) > 1 or any(each.kind != "text" or each.edited for each in bubbles[at + 1 :]):
-        return tuple(others)
-    return tuple(each for each in (tapped, *others) if each and each != own)
 
 
 def _ends_with_attachment(pages: JoinedPages) -> bool:

@@ -181,7 +181,8 @@ async def random_day(path, seed):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(6), *(pytest.param(range(n, n + 25), marks=pytest.mark.soak) for n in range(25, 525, 25))]
+    "seeds",
+    [[*range(6), 412], *(pytest.param(range(n, n + 25), marks=pytest.mark.soak) for n in range(25, 525, 25))],
 )
 @pytest.mark.slow
 async def test_random_arrivals_failures_and_crashes(tmp_path, seeds):
