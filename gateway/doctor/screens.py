@@ -16,8 +16,8 @@ from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
 from gateway.whatsapp.android.app import BRIEF, App, can_scroll, drag_distance
-from gateway.whatsapp.android.matching import listed, whole_rows
 from gateway.whatsapp.android.opening import OpenChat, Opener
+from gateway.whatsapp.android.rows import listed, whole_rows
 from gateway.whatsapp.android.screens.ids import Ids
 from gateway.whatsapp.android.screens.model import ChatList, Row, Search
 from gateway.whatsapp.android.screens.read import own_ids_path

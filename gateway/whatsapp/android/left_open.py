@@ -9,7 +9,7 @@ import math
 
 from gateway.phone.state import PhoneState
 from gateway.whatsapp.android.app import App
-from gateway.whatsapp.android.matching import may_be_at
+from gateway.whatsapp.android.rows import may_be_at
 from gateway.whatsapp.comparing import abbreviates
 from gateway.whatsapp.deciding.policy import seconds_into_day
 from gateway.whatsapp.model import ListedChat

@@ -12,18 +12,18 @@ chats ended with "hi", "price?", the match would be `ambiguous`, unless a notifi
 WhatsApp's own id for a chat.
 """
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
 from gateway.whatsapp.android.pages import CONVINCING_RUN, JoinedPages, same_words, with_words
+from gateway.whatsapp.android.rows import may_be_at
 from gateway.whatsapp.android.screens.chat import is_whole
-from gateway.whatsapp.android.screens.model import Bubble, Row
-from gateway.whatsapp.comparing import abbreviates, comparable, fingerprint, jids_differ
+from gateway.whatsapp.android.screens.model import Bubble
+from gateway.whatsapp.comparing import abbreviates, fingerprint, jids_differ
 from gateway.whatsapp.deciding.policy import seconds_into_day
-from gateway.whatsapp.model import Chat, ChatKind, ChatMessage, ListedChat
+from gateway.whatsapp.model import Chat, ChatKind, ChatMessage
 from gateway.whatsapp.store.notified import UnseenMessages
 
 
@@ -432,35 +432,3 @@ def _shows_unnamed_run(bubbles: Sequence[Bubble], at_start: bool) -> bool:
 
 def _new_day(previous: Bubble, bubble: Bubble) -> bool:
     return bool(previous.day and bubble.day and clean(previous.day) != clean(bubble.day))
-
-
-_CLOCK_TIME = re.compile(r"\d{1,2}:\d\d")
-
-
-def whole_rows(rows: Iterable[Row]) -> list[Row]:
-    return [row for row in rows if row.title and row.tap and not row.clipped]
-
-
-def listed(row: Row, now: float) -> ListedChat:
-    title, preview, time = (comparable(text or "") for text in (row.title, row.preview, row.time))
-    return ListedChat(title, preview, time, row.unread or 0, bool(row.muted), now)
-
-
-def previews(row: ListedChat, message: ChatMessage) -> bool:
-    """Whether the row shows this message as its chat's last."""
-    is_fingerprinted = bool(row.preview) and fingerprint(row.preview) == message.text
-    return may_be_at(row.time, message.time) and (is_fingerprinted or abbreviates(row.preview, message.text))
-
-
-def may_be_at(row_time: str, bubble_time: str | None) -> bool:
-    """Whether the two times may be the same. A row shows a day instead once its message is old."""
-    one, other = (_CLOCK_TIME.search(time or "") for time in (row_time, bubble_time))
-    return not (one and other) or one[0] == other[0]
-
-
-def is_same_row(before: ListedChat, now: ListedChat) -> bool:
-    """Whether a row kept its last message under another title. Its time may have turned into a day."""
-    if before.title == now.title or not now.preview or now.unread > before.unread:
-        return False
-    has_aged = bool(_CLOCK_TIME.search(before.time)) and not _CLOCK_TIME.search(now.time)
-    return (before.time == now.time or has_aged) and before.preview in (now.preview, fingerprint(now.preview))

@@ -14,17 +14,11 @@ from gateway.whatsapp.android.app import App, is_drawn
 from gateway.whatsapp.android.camera import BubbleCamera
 from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.left_open import LeftOpen
-from gateway.whatsapp.android.matching import (
-    ChatMatch,
-    Clues,
-    Expectation,
-    listed,
-    other_previews,
-    whole_rows,
-)
+from gateway.whatsapp.android.matching import ChatMatch, Clues, Expectation, other_previews
 from gateway.whatsapp.android.missing_chats import MissingChats, NeedsList
 from gateway.whatsapp.android.pages import JoinedPages, has_moved
 from gateway.whatsapp.android.reading import ChatReader
+from gateway.whatsapp.android.rows import listed, whole_rows
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Row, Search
 from gateway.whatsapp.android.storing import ChatRecords
 from gateway.whatsapp.comparing import abbreviates, comparable, may_be_titled

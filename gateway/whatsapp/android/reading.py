@@ -8,12 +8,7 @@ from itertools import pairwise
 from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.whatsapp.android.adopting import misses_notified
 from gateway.whatsapp.android.app import App, drag_distance
-from gateway.whatsapp.android.matching import (
-    ChatMatch,
-    Clues,
-    cleared_from,
-    identify_chat,
-)
+from gateway.whatsapp.android.matching import ChatMatch, Clues, cleared_from, identify_chat
 from gateway.whatsapp.android.pages import (
     CONVINCING_RUN,
     JoinedPages,

@@ -19,7 +19,7 @@ from gateway.phone.dump import emoji_of
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
 from gateway.whatsapp.android.app import App, can_scroll
-from gateway.whatsapp.android.matching import is_same_row, listed, whole_rows
+from gateway.whatsapp.android.rows import is_same_row, listed, whole_rows
 from gateway.whatsapp.android.screens.model import ChatList, Row
 from gateway.whatsapp.android.search import search_for
 from gateway.whatsapp.android.storing import ChatRecords

@@ -21,10 +21,10 @@ from gateway.whatsapp.android.failed_round import keep_failed_round
 from gateway.whatsapp.android.file_sending import FileSender
 from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.left_open import unwatched_time
-from gateway.whatsapp.android.matching import listed
 from gateway.whatsapp.android.missing_chats import NeedsList
 from gateway.whatsapp.android.opening import OpenChat, Opener
 from gateway.whatsapp.android.pushed_files import delete_pushed
+from gateway.whatsapp.android.rows import listed
 from gateway.whatsapp.android.scan import Scan
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, Ids
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Dialog, Other, Row

@@ -14,9 +14,9 @@ from gateway.phone.notifications import Notification
 from gateway.whatsapp.android.app import App, can_scroll, distance_to_top
 from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.left_open import LeftOpen
-from gateway.whatsapp.android.matching import listed, may_be_at, previews, whole_rows
 from gateway.whatsapp.android.missing_chats import MissingChats
 from gateway.whatsapp.android.renames import RenameTracker, is_put_off
+from gateway.whatsapp.android.rows import listed, may_be_at, previews, whole_rows
 from gateway.whatsapp.android.screens.model import ChatList, Row
 from gateway.whatsapp.android.storing import ChatRecords
 from gateway.whatsapp.android.unopened import UnopenedChats

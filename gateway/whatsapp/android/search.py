@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gateway.text.marks import clean
 from gateway.whatsapp.android.app import BRIEF, App, can_scroll
-from gateway.whatsapp.android.matching import listed, whole_rows
+from gateway.whatsapp.android.rows import listed, whole_rows
 from gateway.whatsapp.android.screens.model import Row, Search
 from gateway.whatsapp.comparing import comparable
 from gateway.whatsapp.model import ListedChat

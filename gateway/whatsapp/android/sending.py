@@ -11,10 +11,10 @@ from gateway.phone.dump import dotted
 from gateway.phone.failure import PhoneFailure
 from gateway.text.marks import clean
 from gateway.whatsapp.android.app import App
-from gateway.whatsapp.android.matching import listed, previews, whole_rows
 from gateway.whatsapp.android.missing_chats import NeedsList
 from gateway.whatsapp.android.opening import OpenChat, Opener
 from gateway.whatsapp.android.pages import JoinedPages, shows_the_same
+from gateway.whatsapp.android.rows import listed, previews, whole_rows
 from gateway.whatsapp.android.screens.model import Bubble, ChatList, ChatScreen, Row, Search
 from gateway.whatsapp.android.search import SearchResult, search_for, show_result
 from gateway.whatsapp.android.storing import ChatRecords, OwnBubble
