@@ -72,7 +72,8 @@ class RenameTracker:
     @property
     def is_checking(self) -> bool:
         """The scan has to go on, because a row that has not come into sight may show a rename."""
-        return any(each.state == "checking" for each in self._possible) or bool(self._unproved())
+        is_open = any(each.state == "checking" for each in self._possible)
+        return is_open or bool(self._failed_searches or self._unproved())
 
     def is_in_doubt(self, title: str) -> bool:
         return any(may_be_titled(title, each.title) for each in self._possible)
@@ -149,8 +150,11 @@ class RenameTracker:
         """The scan has gone from the top of the list to its end."""
         if not can_scroll(page):
             return
-        if any(each.state == "checking" for each in self._possible) and not self._failed_searches:
-            # A message may have lifted the row to the top behind us.
+        is_missed = any(each.state == "checking" for each in self._possible) or any(
+            rule.presence == "listed" and not self._is_present(rule.title) for rule in self._rules
+        )
+        if is_missed and not self._failed_searches:
+            # A message may have lifted the row to the top behind us, perhaps under a new title.
             self._failed_searches, self._passed_by = 1, True
         else:
             self._failed_searches = 0

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from agent.engines.scripted import call
+from agent.system.clock import DAY
 from gateway.phone.notifications import tag_of
 from gateway.simulator.faults import LinkDropped
 from gateway.whatsapp.model import Author, ChatKind, ChatRule, Mode
@@ -667,3 +668,22 @@ async def test_the_owner_is_told_when_a_never_chat_was_opened_and_left_and_then_
     await shop.round()
     assert (due, doctor.unread) == ({}, 1)
     assert "🙈 Doctor" in "".join(shop.told) and "results" not in "".join(shop.told)
+
+
+async def test_a_renamed_never_chat_that_moves_to_the_top_behind_the_scan_stays_closed(office):
+    for number in range(14):
+        office.app.receive(f"Friend {number}", "old news", read=True, ago=7200 + number)
+    office.app.receive(doctor := office.app.add_chat("Doctor"), "See you", read=True, ago=90_000)
+    await office.service.store.rules.put(ChatRule("Doctor", Mode.NEVER))
+    await office.round()
+    office.app.rename(doctor, "Lee")
+
+    def write(device_call):
+        if device_call.name == "swipePoints" and not doctor.unread and doctor not in office.app.opened:
+            office.app.receive(doctor, "your results")
+
+    office.phone.calls.before.append(write)
+    await office.clock.jump(DAY)
+    for _ in range(2):
+        await office.round()
+    assert doctor.unread == 1 and "results" not in "".join(office.told)
