@@ -10,8 +10,8 @@ in its place. A notified message that has no bubble was deleted.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from gateway.whatsapp.android.matching import ChatMatch, Clues, has_words, is_changed
-from gateway.whatsapp.android.pages import JoinedPages, is_revised, same_words
+from gateway.whatsapp.android.matching import ChatMatch, Clues, has_words
+from gateway.whatsapp.android.pages import JoinedPages, is_changed, is_revised, same_words
 from gateway.whatsapp.android.screens.model import Bubble
 from gateway.whatsapp.comparing import abbreviates, fingerprint, jids_differ
 from gateway.whatsapp.deciding.policy import seconds_into_day

@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
-from gateway.whatsapp.android.pages import CONVINCING_RUN, JoinedPages, same_words, with_words
+from gateway.whatsapp.android.pages import CONVINCING_RUN, JoinedPages, is_changed, same_words, with_words
 from gateway.whatsapp.android.rows import may_be_at
 from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.model import Bubble
@@ -182,10 +182,6 @@ def _own_notification(
 
     fitting = [notification for notification in titled if fits(notification)]
     return fitting[0] if len(fitting) == 1 else None
-
-
-def is_changed(bubble: Bubble) -> bool:
-    return bubble.edited or bubble.kind == "deleted"
 
 
 def has_words(bubble: Bubble, said: str | None) -> bool:

@@ -208,6 +208,10 @@ def _is_reworded(one: str | None, other: str | None) -> bool:
     return not (is_cut and long.startswith(short[:-_LONGEST_CUT_END]))
 
 
+def is_changed(bubble: Bubble) -> bool:
+    return bubble.edited or bubble.kind == "deleted"
+
+
 def is_revised(bubble: Bubble, message: ChatMessage) -> bool:
     """Whether the bubble of a stored message has been edited or deleted since."""
     if bubble.kind == "deleted":
@@ -268,7 +272,7 @@ def _possible_moves(before: Sequence[Bubble], after: Sequence[Bubble], dragged: 
 
 def _differ_by_a_change(pairs: Sequence[tuple[Bubble, Bubble]]) -> bool:
     """Whether these are the same bubbles, and some were edited or deleted between the two looks."""
-    kept = [(old, new) for old, new in pairs if not (new.edited or new.kind == "deleted")]
+    kept = [(old, new) for old, new in pairs if not is_changed(new)]
     return all(_alike(*pair) for pair in kept) and any(_share_words(*pair) for pair in kept)
 
 

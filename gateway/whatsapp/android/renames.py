@@ -72,8 +72,10 @@ class RenameTracker:
     @property
     def is_checking(self) -> bool:
         """The scan has to go on, because a row that has not come into sight may show a rename."""
-        is_open = any(each.state == "checking" for each in self._possible)
-        return is_open or bool(self._failed_searches or self._unproved())
+        return self._has_title_to_check() or bool(self._failed_searches or self._unproved())
+
+    def _has_title_to_check(self) -> bool:
+        return any(each.state == "checking" for each in self._possible)
 
     def is_in_doubt(self, title: str) -> bool:
         return any(may_be_titled(title, each.title) for each in self._possible)
@@ -150,7 +152,7 @@ class RenameTracker:
         """The scan has gone from the top of the list to its end."""
         if not can_scroll(page):
             return
-        is_missed = any(each.state == "checking" for each in self._possible) or any(
+        is_missed = self._has_title_to_check() or any(
             rule.presence == "listed" and not self._is_present(rule.title) for rule in self._rules
         )
         if is_missed and not self._failed_searches:

@@ -18,6 +18,7 @@ from gateway.whatsapp.android.matching import (
 )
 from gateway.whatsapp.android.pages import (
     JoinedPages,
+    is_changed,
     is_revised,
     is_stored_as,
     same_words,
@@ -405,7 +406,7 @@ def _cleaned(text: str | None) -> str | None:
 
 async def _store_changes(chats: Chats, chat: Chat, on_record: Sequence[Bubble]) -> int:
     """Store edits and deletions, and return how many were the contact's."""
-    if not any(bubble.edited or bubble.kind == "deleted" for bubble in on_record):
+    if not any(map(is_changed, on_record)):
         return 0
     messages = await chats.shown(chat.id, len(on_record))
     from_the_end = zip(reversed(on_record), reversed(messages), strict=False)
